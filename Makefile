@@ -1,0 +1,53 @@
+# Every target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+KERNELS := $(shell find sklm -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+PYTHON_FILES := setup.py sklm tests docs benchmarks
+
+.PHONY: build demo test lint format docs bench clean
+
+build: .venv/built
+
+demo: build
+	$(BIN)/python docs/demo.py
+
+test: build .venv/extra-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: build .venv/extra-lint
+	$(BIN)/ruff check $(PYTHON_FILES)
+	$(BIN)/ruff format --check $(PYTHON_FILES)
+	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/extra-lint
+	$(BIN)/ruff check --select I --fix $(PYTHON_FILES)
+	$(BIN)/ruff format $(PYTHON_FILES)
+
+docs: build .venv/extra-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --keep-going docs docs/_build/html
+
+bench: build .venv/extra-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf build .venv/built docs/_build docs/tutorials docs/reference/generated
+	find sklm -name '*.so' -delete
+
+.venv/tools:
+	$(PYTHON) -m venv .venv
+	$(PIP) "setuptools>=77" "Cython>=3.1"
+	touch $@
+
+# Building in place compiles only what has changed, so pip is given nothing more to compile.
+.venv/built: .venv/tools setup.py pyproject.toml $(KERNELS)
+	@echo "Compiling the kernels. The first time takes a few minutes."
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	SKLM_PREBUILT=1 $(PIP) --no-build-isolation --editable .
+	touch $@
+
+.venv/extra-%: pyproject.toml | .venv/built
+	SKLM_PREBUILT=1 $(PIP) --no-build-isolation --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""What every model stands on: ids, ragged arrays, the lattice engine, threads and storage."""

@@ -1,0 +1,177 @@
+"""String interning: a hash table from tokens to consecutive ids that kernels use without the GIL.
+
+Tokens are always compared in full; a hash never stands in for one.
+"""
+
+import numpy as np
+
+from sklm._core.storage import require, stored_array, stored_offsets
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport INT32_MAX, UINT32_MAX
+from libc.string cimport memcmp, memcpy
+
+# Models number their own symbols, such as the end of a sequence, after the last token.
+cdef int32_t MAX_SIZE = INT32_MAX // 2
+
+
+cdef inline uint64_t head_of(Key key) noexcept nogil:
+    cdef uint64_t head = 0
+    cdef uint32_t low, high
+    cdef const uint8_t* data = <const uint8_t*>key.data
+    if key.size >= 8:
+        memcpy(&head, data, 8)
+    elif key.size >= 4:
+        memcpy(&low, data, 4)
+        memcpy(&high, data + key.size - 4, 4)
+        head = <uint64_t>high << 32 | low
+    elif key.size:
+        head = data[0] | data[key.size // 2] << 8 | data[key.size - 1] << 16
+    return head
+
+
+cdef inline uint64_t mix(uint64_t value) noexcept nogil:
+    value = (value ^ value >> 32) * 0x9E3779B97F4A7C15ULL
+    return value ^ value >> 32
+
+
+cdef inline uint64_t hash_of(Key key, uint64_t head) noexcept nogil:
+    cdef uint64_t block, value = mix(head) + key.size
+    cdef size_t start = 8
+    while start < key.size:
+        memcpy(&block, key.data + min(start, key.size - 8), 8)
+        value = mix(value ^ block)
+        start += 8
+    return mix(value)
+
+
+@cython.final
+cdef class Vocabulary:
+    """Distinct tokens, numbered in the order in which they were added.
+
+    Any number of threads may read one. Only the code that builds it may add to it.
+    """
+
+    def __cinit__(self):
+        self._text.reserve(64)
+        self._offsets.push_back(0)
+        self._slots.resize(16, Slot(0, 0, -1))
+        self._words = ()
+
+    def __init__(self, words=()):
+        self.intern(words)
+
+    cdef inline Slot* _probe(self, Key key) noexcept nogil:
+        """Return the slot that holds a token, or the free one where it belongs."""
+        cdef uint64_t head = head_of(key)
+        cdef size_t mask = self._slots.size() - 1, i = hash_of(key, head) & mask
+        cdef Slot* slot = &self._slots[i]
+        while slot.id >= 0:
+            if slot.head == head and slot.size == key.size and (
+                key.size <= 8 or memcmp(self.key(slot.id).data, key.data, key.size) == 0
+            ):
+                break
+            i = (i + 1) & mask
+            slot = &self._slots[i]
+        return slot
+
+    cdef int _grow(self) except -1 nogil:
+        cdef vector[Slot] slots
+        cdef size_t i
+        slots.resize(2 * self._slots.size(), Slot(0, 0, -1))
+        slots.swap(self._slots)
+        for i in range(slots.size()):
+            if slots[i].id >= 0:
+                self._probe(self.key(slots[i].id))[0] = slots[i]
+        return 0
+
+    cdef int32_t find(self, Key key) noexcept nogil:
+        """Return a token's id, or -1."""
+        return self._probe(key).id
+
+    cdef int32_t add(self, Key key) except -1 nogil:
+        """Return a token's id, giving it the next one if it is new."""
+        cdef Slot* slot = self._probe(key)
+        cdef int32_t index = self.size()
+        if slot.id >= 0:
+            return slot.id
+        if index >= MAX_SIZE or key.size > UINT32_MAX:
+            with gil:
+                raise ValueError(f"A vocabulary holds at most {MAX_SIZE:,} tokens of under 4 GB.")
+        self._text.insert(self._text.end(), key.data, key.data + key.size)
+        self._offsets.push_back(self._text.size())
+        slot[0] = Slot(head_of(key), <uint32_t>key.size, index)
+        if 2 * self._offsets.size() > self._slots.size():
+            self._grow()
+        return index
+
+    cdef inline Key key(self, int32_t index) noexcept nogil:
+        cdef int64_t start = self._offsets[index]
+        return Key(self._text.data() + start, self._offsets[index + 1] - start)
+
+    cdef inline int32_t size(self) noexcept nogil:
+        return <int32_t>self._offsets.size() - 1
+
+    def __len__(self):
+        return self.size()
+
+    @property
+    def words(self):
+        """The tokens, in the order of their ids."""
+        cdef Key key
+        cdef int32_t index
+        cdef tuple words = self._words
+        if len(words) < self.size():
+            added = []
+            for index in range(len(words), self.size()):
+                key = self.key(index)
+                added.append(PyUnicode_DecodeUTF8(key.data, key.size, "surrogatepass"))
+            self._words = words + tuple(added)
+        return self._words
+
+    def lookup(self, words):
+        """Return the id of each token, or -1 where it has none."""
+        return _ids(self, tuple(words), False)
+
+    def intern(self, words):
+        """Return the id of each token, adding those that are new."""
+        return _ids(self, tuple(words), True)
+
+    def to_state(self):
+        """Return the tokens as UTF-8 bytes with offsets."""
+        return {
+            "text": np.frombuffer(self._text.data()[:self._text.size()], np.uint8),
+            "offsets": np.array(<int64_t[:self._offsets.size()]>self._offsets.data()),
+        }
+
+    @staticmethod
+    def from_state(state):
+        """Check a stored vocabulary and rebuild it."""
+        array = stored_array(state["text"], "the vocabulary", np.uint8)
+        cdef const int64_t[::1] offsets = stored_offsets(
+            state["offsets"], "the vocabulary's index", np.int64, None, len(array)
+        )
+        cdef bytes owner = array.tobytes()
+        cdef const char* text = owner
+        cdef Vocabulary vocabulary = Vocabulary()
+        cdef Py_ssize_t i
+        for i in range(offsets.shape[0] - 1):
+            vocabulary.add(Key(text + offsets[i], offsets[i + 1] - offsets[i]))
+        # Decoding the words proves that they are UTF-8, which kernels rely on.
+        require(len(vocabulary.words) == offsets.shape[0] - 1, "the vocabulary repeats a token")
+        return vocabulary
+
+
+cdef object _ids(Vocabulary vocabulary, tuple words, bint adding):
+    cdef vector[char] scratch
+    cdef Key key
+    cdef Py_ssize_t i
+    result = np.empty(len(words), np.int32)
+    cdef int32_t[::1] ids = result
+    for i in range(len(words)):
+        if not isinstance(words[i], str):
+            raise ValueError(f"A token must be a string; got {words[i]!r}.")
+        whole_key(<str>words[i], scratch, &key)
+        ids[i] = vocabulary.add(key) if adding else vocabulary.find(key)
+    return result

@@ -1,0 +1,72 @@
+"""Checks of parameters, with errors that say what would be accepted."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sklm._core.arrays import Floats
+
+Option = TypeVar("Option")
+
+_MAX_WEIGHT = 1e100  # sums of weights stay far from overflow
+
+
+def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """Return ``value`` if it is an integer from ``low`` to ``high``."""
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    if is_integer and low <= value and (high is None or value <= high):
+        return int(value)
+    bounds = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+    raise ValueError(f"{name} must be an integer {bounds}; got {value!r}.")
+
+
+def check_number(
+    name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False
+) -> float:
+    """Return ``value`` if it is a finite number from ``low`` (or ``above`` it) to ``high``."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (low < number if above else low <= number) and number <= high:
+            return number
+    bounds = f"above {low}" if above else f"of at least {low}"
+    if high < math.inf:
+        bounds += f" and at most {high}"
+    raise ValueError(f"{name} must be a finite number {bounds}; got {value!r}.")
+
+
+def check_option(name: str, value: Any, options: Collection[Option]) -> Option:
+    """Return the one of ``options`` that ``value`` is."""
+    if value is None or isinstance(value, str | bool | np.bool_):
+        for option in options:
+            if value == option:
+                return option
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Return ``value`` if it is true or false."""
+    return check_option(name, value, (False, True))
+
+
+def check_sample_weight(sample_weight: Any, n_sequences: int) -> Floats | None:
+    """Return one weight for each sequence, or None if none were given."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError("sample_weight must hold one number for each sequence.") from error
+    if weights.shape != (n_sequences,):
+        raise ValueError(
+            f"X has {n_sequences} sequences but sample_weight has shape {weights.shape}. "
+            "Give one weight for each sequence."
+        )
+    for row in np.flatnonzero(~((weights >= 0) & (weights <= _MAX_WEIGHT)))[:1]:
+        raise ValueError(
+            f"The sample_weight of row {row} is {weights[row]}. "
+            f"Give a number from 0 to {_MAX_WEIGHT:g}."
+        )
+    return np.ascontiguousarray(weights)

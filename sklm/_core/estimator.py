@@ -1,0 +1,90 @@
+"""The base class of every estimator: how it holds, replaces and stores what it has learnt."""
+
+import inspect
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from sklm._core.storage import FORMAT_VERSION, State
+
+
+class Model(ABC):
+    """What an estimator has learnt.
+
+    A model is built whole and never changed. That is why threads can share one, and why a fit
+    that fails leaves the earlier one usable.
+    """
+
+    @abstractmethod
+    def attributes(self) -> dict[str, Any]:
+        """Return the estimator's public fitted attributes."""
+
+    @abstractmethod
+    def to_state(self) -> State:
+        """Return the model as arrays, strings, numbers and plain containers."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State) -> Self:
+        """Check a stored state and rebuild the model."""
+
+
+M = TypeVar("M", bound=Model)
+
+
+class Estimator(BaseEstimator, Generic[M]):
+    """A scikit-learn estimator of sequences, stored with a format version."""
+
+    _model_type: ClassVar[type[Model]]
+    _model: M | None = None
+
+    def _adopt(self, model: M) -> Self:
+        """Replace what was learnt, in one step."""
+        vars(self).update(model.attributes(), _model=model)
+        return self
+
+    def _fitted(self) -> M:
+        """Return what was learnt."""
+        if self._model is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
+
+    def __getstate__(self) -> State:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if self._model is not None:
+            for name in self._model.attributes():
+                state.pop(name, None)
+            state["_model"] = self._model.to_state()
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        name, state = type(self).__name__, dict(state)
+        version = state.pop("format_version", None)
+        if not isinstance(version, int) or version < 1:
+            raise ValueError(f"The stored {name} is damaged: it has no format version.")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This {name} was stored in format version {version}, and this release of sklm "
+                f"reads versions up to {FORMAT_VERSION}. Upgrade sklm to load it."
+            )
+        if (stored := state.pop("_model", None)) is not None:
+            try:
+                model: Any = self._model_type.from_state(stored)
+            except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+                raise ValueError(
+                    f"The stored {name} is damaged ({error}). Restore the file, or fit it again."
+                ) from error
+            self._adopt(model)
+        # A parameter that is newer than the stored model takes its default.
+        for parameter in inspect.signature(type(self)).parameters.values():
+            state.setdefault(parameter.name, parameter.default)
+        vars(self).update(state)

@@ -1,0 +1,62 @@
+"""Run kernels that release the GIL on a pool of threads that lives for one call."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from numbers import Integral
+from typing import TypeVar
+
+from joblib import cpu_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_THREADS = 256
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Return the number of threads meant by ``n_jobs``: None is one, -1 all cores, -2 one fewer."""
+    if n_jobs is None:
+        return 1
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be None, a number of threads, or -1 for all cores; got {n_jobs!r}."
+        )
+    return min(n_jobs, _MAX_THREADS) if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1)
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield ``function(item)`` for each item, in order.
+
+    Only a few items are taken ahead of the results, so a stream is never held whole. The caller
+    cuts the work into items without regard to ``n_jobs``, which makes the results the same for
+    any number of threads, and keeps each item short, since Ctrl-C waits for those under way.
+    """
+    n_threads = count_threads(n_jobs)
+    items = iter(items)
+    head = list(islice(items, 2 if n_threads > 1 else 0))
+    if len(head) < 2:
+        yield from map(function, chain(head, items))
+        return
+    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="sklm")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(head, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 4 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def for_ranges(
+    function: Callable[[int, int], object], total: int, step: int, n_jobs: int | None
+) -> None:
+    """Call ``function(start, stop)`` on consecutive ranges that cover ``range(total)``."""
+    starts = range(0, total, step)
+    deque(thread_map(lambda start: function(start, min(start + step, total)), starts, n_jobs), 0)

@@ -1,0 +1,68 @@
+"""Open text files, compressed or not, for every reader and writer."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import os
+import uuid
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+PathLike = str | os.PathLike[str]
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+
+
+def _open(path: Path, mode: str, **options: Any) -> IO[str]:
+    return _OPENERS.get(path.suffix.lower(), open)(path, mode, **options)
+
+
+def line_error(path: PathLike, number: int, problem: str) -> ValueError:
+    """Return the error for a fault in a line of a file."""
+    return ValueError(f"{os.fspath(path)}, line {number}: {problem}")
+
+
+def read_lines(path: PathLike, encoding: str) -> Generator[str, None, None]:
+    """Yield the lines of a file without their line ends or a byte-order mark."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    remedy = "Pass the file's encoding, such as encoding='cp1252' or encoding='utf-16'."
+    number = 0
+    with _open(Path(path), "rt", encoding=codec) as file:
+        try:
+            for number, line in enumerate(file, 1):
+                if number == 1 and "\0" in line:
+                    raise line_error(path, 1, f"this is not {encoding} text. {remedy}")
+                yield line.removesuffix("\n")
+        except UnicodeDecodeError as error:
+            number += 1 + error.object.count(b"\n", 0, error.start)
+            raise line_error(path, number, f"this is not {encoding} text. {remedy}") from error
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            raise line_error(
+                path,
+                number + 1,
+                f"cannot read on ({error}). Check that the file is whole, and that its name ends "
+                "as its compression requires.",
+            ) from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[str]]:
+    """Open a UTF-8 file that replaces ``path`` only once it has been written whole."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {os.fspath(path)}: its folder does not exist.")
+    # A device or a pipe cannot be replaced.
+    in_place = target.exists() and not target.is_file()
+    draft = target if in_place else target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
+    try:
+        with _open(draft, "wt", encoding="utf-8", newline="\n") as file:
+            yield file
+        if not in_place:
+            draft.replace(target)
+    finally:
+        if not in_place:
+            draft.unlink(missing_ok=True)

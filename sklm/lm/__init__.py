@@ -1,0 +1,7 @@
+"""Language models, and the interface that they share."""
+
+from sklm.lm._base import LanguageModel
+from sklm.lm._complete import Completion
+from sklm.lm._markov import IndependentLanguageModel, MarkovLanguageModel
+
+__all__ = ["Completion", "IndependentLanguageModel", "LanguageModel", "MarkovLanguageModel"]

@@ -1,0 +1,126 @@
+"""Parse and format the n-gram lines of an ARPA file."""
+
+import numpy as np
+
+from cpython.conversion cimport PyOS_double_to_string
+from cpython.mem cimport PyMem_Free
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+from libc.string cimport strlen
+from libcpp.string cimport string
+from libcpp.vector cimport vector
+
+from sklm._core._vocabulary cimport Key, Vocabulary, whole_key
+
+cdef extern from "Python.h":
+    double PyOS_string_to_double(const char* text, char** end, void* overflow) except? -1
+
+cdef double LN_10 = 2.302585092994046
+cdef double LOG10_ZERO = -99  # the format's custom
+cdef double LARGEST_LOG10 = 9  # a back-off weight may exceed 1, but 31 of them must not overflow
+
+
+class BadLine(ValueError):
+    """A fault in a line. Its arguments are the line's index and what is wrong."""
+
+
+cdef inline bint is_blank(char c) noexcept:
+    return c == c" " or c == c"\t"
+
+
+cdef int split_fields(Key line, vector[Key]& fields) except -1:
+    cdef size_t start, i = 0
+    fields.clear()
+    while True:
+        while i < line.size and is_blank(line.data[i]):
+            i += 1
+        if i == line.size:
+            return 0
+        start = i
+        while i < line.size and not is_blank(line.data[i]):
+            i += 1
+        fields.push_back(Key(line.data + start, i - start))
+
+
+cdef str decode(Key key):
+    return PyUnicode_DecodeUTF8(key.data, key.size, "surrogatepass")
+
+
+cdef float parse_log(Key field, string& scratch, Py_ssize_t index) except? -1:
+    cdef char* end = NULL
+    cdef double value = INFINITY
+    scratch.assign(field.data, field.size)
+    try:
+        value = PyOS_string_to_double(scratch.c_str(), &end, NULL)
+    except ValueError:
+        pass
+    if end != scratch.c_str() + field.size or not value <= LARGEST_LOG10:
+        raise BadLine(
+            index, f"{decode(field)!r:.60} stands where a log10 value such as -1.25 belongs."
+        )
+    return <float>(value * LN_10) if value > -1e30 else -INFINITY
+
+
+def parse_lines(list lines, Py_ssize_t order, Vocabulary vocabulary not None):
+    """Return the ids, log probabilities and back-off weights of lines, as natural logarithms.
+
+    Unigrams are added to the vocabulary; the words of longer n-grams must be in it.
+    """
+    all_ids = np.empty((len(lines), order), np.int32)
+    all_logs = np.zeros((2, len(lines)), np.float32)
+    cdef int32_t[:, ::1] ids = all_ids
+    cdef float[:, ::1] logs = all_logs
+    cdef vector[Key] fields
+    cdef vector[char] encoded
+    cdef string number
+    cdef Key line
+    cdef Py_ssize_t i, k, n_fields
+    for i in range(len(lines)):
+        whole_key(<str?>lines[i], encoded, &line)
+        split_fields(line, fields)
+        n_fields = fields.size()
+        if not order + 1 <= n_fields <= order + 2:
+            raise BadLine(
+                i,
+                f"a {order}-gram needs a log10 probability, {order} word(s) and perhaps a "
+                f"back-off weight, but this is {lines[i]!r:.80}.",
+            )
+        logs[0, i] = parse_log(fields[0], number, i)
+        if n_fields == order + 2:
+            logs[1, i] = parse_log(fields[order + 1], number, i)
+        for k in range(order):
+            ids[i, k] = vocabulary.add(fields[1]) if order == 1 else vocabulary.find(fields[k + 1])
+            if ids[i, k] < 0:
+                raise BadLine(i, f"the word {decode(fields[k + 1])!r:.60} is not among the 1-grams.")
+    return all_ids, all_logs[0], all_logs[1]
+
+
+cdef int append_log(string& out, float value) except -1:
+    cdef char* text = PyOS_double_to_string(
+        LOG10_ZERO if value == -INFINITY else value / LN_10, c"g", 9, 0, NULL
+    )
+    out.append(text, strlen(text))
+    PyMem_Free(text)
+    return 0
+
+
+def format_lines(
+    const int32_t[:, ::1] ids, const float[::1] log_probas, const float[::1] backoffs,
+    Vocabulary words not None,
+):
+    """Return the lines of some n-grams. The highest order has None for `backoffs`."""
+    cdef string out
+    cdef Key word
+    cdef Py_ssize_t i, k
+    for i in range(ids.shape[0]):
+        append_log(out, min(log_probas[i], 0))
+        for k in range(ids.shape[1]):
+            word = words.key(ids[i, k])
+            out.push_back(c" " if k else c"\t")
+            out.append(word.data, word.size)
+        if backoffs is not None:
+            out.push_back(c"\t")
+            append_log(out, backoffs[i])
+        out.push_back(c"\n")
+    return decode(Key(out.data(), out.size()))

@@ -1,0 +1,334 @@
+"""The language models that count n-grams."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sklm._core.checks import check_integer, check_number, check_option
+from sklm._core.storage import public
+from sklm._core.threads import count_threads
+from sklm.io._files import PathLike
+from sklm.lm._arpa_reader import read_arpa
+from sklm.lm._arpa_writer import write_arpa
+from sklm.lm._base import LanguageModel
+from sklm.lm._ngram_model import Evidence, NgramModel
+from sklm.lm._smoothing import SMOOTHINGS, Smoothing
+from sklm.lm._trie import MAX_NGRAM
+from sklm.text._batches import as_list
+from sklm.text._corpus import read_corpus, require_tokens
+from sklm.text._tokenizer import TokenizerLike, make_splitter
+
+
+class _CountingLanguageModel(LanguageModel[NgramModel]):
+    """Fitting for models of any order."""
+
+    _model_type = NgramModel
+
+    smoothing: str
+    unknown: str
+    alpha: float
+    min_count: int
+    verbose: int
+    n_ngrams_: NDArray[np.int64]
+    table_bytes_: int
+
+    def _orders(self) -> tuple[int, tuple[float, ...]]:
+        """Return the length of the n-grams, and the pruning thresholds from unigrams up."""
+        return 1, (0,)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from sequences.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+            A generator or a file is read once, and its text is not kept.
+        y : ignored
+        sample_weight : array-like of shape (n_sequences,), optional
+            How many times each sequence counts. Fractions are allowed.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, sample_weight, adding=False)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more sequences, with the same result as one fit on all of them.
+
+        Each call estimates the whole model again, so prefer a few large batches. Every parameter
+        but ``ngram`` may change between calls; ``partial_fit([])`` applies the change.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        y : ignored
+        sample_weight : array-like of shape (n_sequences,), optional
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, sample_weight, adding=True)
+
+    def to_arpa(self, path: PathLike) -> None:
+        """Write the model as an ARPA file, for KenLM, SRILM or a speech decoder.
+
+        The file gives the scores of ``unknown="token"``. Read more in :ref:`arpa`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A name that ends in ``.gz``, ``.xz`` or ``.bz2`` is compressed.
+        """
+        model = self._fitted()
+        write_arpa(path, model.vocabulary, model.table)
+
+    def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
+        ngram, prune = self._orders()
+        method = check_option("smoothing", self.smoothing, SMOOTHINGS)
+        smoothing = Smoothing(method, check_number("alpha", self.alpha, 0, 1e100), prune)
+        spell = check_option("unknown", self.unknown, ("spell", "token")) == "spell"
+        min_count = check_integer("min_count", self.min_count, 1)
+        n_jobs = count_threads(self.n_jobs)
+        earlier = self._earlier_evidence(ngram) if adding else None
+
+        corpus = read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
+        # Blank lines are data, so a stream of batches may begin with them.
+        if earlier is None and not (adding and corpus.sequences.n_rows):
+            require_tokens(corpus)
+        evidence = Evidence.gather(corpus, ngram, n_jobs)
+        del corpus
+        if earlier is not None:
+            evidence = earlier.plus(evidence, n_jobs)
+        return self._adopt(NgramModel.estimate(evidence, smoothing, min_count, spell, n_jobs))
+
+    def _earlier_evidence(self, ngram: int) -> Evidence | None:
+        if self._model is None:
+            return None
+        if self._model.evidence is None:
+            raise ValueError(
+                "This model has probabilities but no counts, as one from an ARPA file does, so "
+                "partial_fit cannot add to it. Use fit on all the text."
+            )
+        if (counted := self._model.evidence.counted.trie.ngram) != ngram:
+            raise ValueError(
+                f"ngram is {ngram}, but the model was fitted with ngram={counted}. "
+                "Set it back, or start again with fit."
+            )
+        return self._model.evidence
+
+
+@public("sklm")
+class IndependentLanguageModel(_CountingLanguageModel):
+    """A language model in which no token depends on another: a unigram model.
+
+    It equals a :class:`MarkovLanguageModel` with ``ngram=1``. Read more in :ref:`language_models`.
+
+    Parameters
+    ----------
+    smoothing : {"kneser-ney", "witten-bell", "additive", "none"}, default="kneser-ney"
+        How probability is set aside for tokens that were not seen.
+    unknown : {"spell", "token"}, default="spell"
+        With ``"token"``, every unknown token has the probability of one shared symbol. With
+        ``"spell"``, that is multiplied by the probability of its spelling.
+    alpha : float, default=1.0
+        What additive smoothing adds to each count.
+    min_count : int, default=1
+        Tokens seen less often are treated as unknown.
+    tokenizer : {"word", "whitespace", "char"}, Tokenizer or callable, default="word"
+        How a string is split. Lists of tokens are used as they are.
+    n_jobs : int, optional
+        The number of threads. None is one, and -1 is all cores.
+    verbose : int, default=0
+        Whether to show a progress bar while fitting.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_tokens + 2,), dtype=object
+        The known tokens in sorted order, ``sklm.END`` and ``sklm.UNKNOWN``.
+    n_ngrams_ : ndarray of shape (1,)
+        The number of unigrams, with the start, end and unknown symbols.
+    table_bytes_ : int
+        The size of the tables that answer queries.
+
+    Examples
+    --------
+    >>> from sklm import IndependentLanguageModel
+    >>> model = IndependentLanguageModel(smoothing="none").fit(["the dog wags the tail"])
+    >>> [(text, round(p, 2)) for text, p in model.complete("", k=2)]
+    [('the', 0.33), ('dog', 0.17)]
+    """
+
+    def __init__(
+        self,
+        smoothing: str = "kneser-ney",
+        unknown: str = "spell",
+        *,
+        alpha: float = 1.0,
+        min_count: int = 1,
+        tokenizer: TokenizerLike = "word",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.smoothing = smoothing
+        self.unknown = unknown
+        self.alpha = alpha
+        self.min_count = min_count
+        self.tokenizer = tokenizer
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+
+@public("sklm")
+class MarkovLanguageModel(_CountingLanguageModel):
+    """An n-gram language model: each token depends on the ``ngram - 1`` before it.
+
+    Read more in :ref:`language_models`.
+
+    Parameters
+    ----------
+    ngram : int, default=3
+        The length of the n-grams, from 1 to 32. A Markov model of order K has ``ngram=K + 1``.
+    smoothing : {"kneser-ney", "witten-bell", "additive", "none"}, default="kneser-ney"
+        How probability is set aside for n-grams that were not seen. Kneser-Ney is the modified,
+        interpolated kind, with KenLM's estimates.
+    unknown : {"spell", "token"}, default="spell"
+        With ``"token"``, every unknown token has the probability of one shared symbol. With
+        ``"spell"``, that is multiplied by the probability of its spelling, so that scores can be
+        compared between vocabularies.
+    alpha : float, default=1.0
+        What additive smoothing adds to each count.
+    min_count : int, default=1
+        Tokens seen less often are treated as unknown.
+    prune : float or sequence of float, default=0
+        Drop n-grams of two or more tokens that were seen this often or less. A sequence has a
+        threshold for each length, as in KenLM: it starts with 0 for unigrams, never falls, and its
+        last entry holds for all longer n-grams.
+    tokenizer : {"word", "whitespace", "char"}, Tokenizer or callable, default="word"
+        How a string is split. Lists of tokens are used as they are.
+    n_jobs : int, optional
+        The number of threads. None is one, and -1 is all cores.
+    verbose : int, default=0
+        Whether to show a progress bar while fitting.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_tokens + 2,), dtype=object
+        The known tokens in sorted order, ``sklm.END`` and ``sklm.UNKNOWN``.
+    n_ngrams_ : ndarray of shape (ngram,)
+        The number of n-grams of each length, as an ARPA header would give it.
+    table_bytes_ : int
+        The size of the tables that answer queries.
+
+    Examples
+    --------
+    >>> from sklm import MarkovLanguageModel
+    >>> model = MarkovLanguageModel(ngram=2).fit(["tea is hot", "ice is cold"])
+    >>> model.score_samples(["tea is cold", "cold is tea"]).round(1)
+    array([-2.9, -9.5])
+    >>> model.predict(["ice", "ice is cold"]).tolist()
+    ['is', sklm.END]
+    """
+
+    def __init__(
+        self,
+        ngram: int = 3,
+        smoothing: str = "kneser-ney",
+        unknown: str = "spell",
+        *,
+        alpha: float = 1.0,
+        min_count: int = 1,
+        prune: float | Sequence[float] = 0,
+        tokenizer: TokenizerLike = "word",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.ngram = ngram
+        self.smoothing = smoothing
+        self.unknown = unknown
+        self.alpha = alpha
+        self.min_count = min_count
+        self.prune = prune
+        self.tokenizer = tokenizer
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def from_arpa(cls, path: PathLike, *, encoding: str = "utf-8") -> Self:
+        """Read a model from an ARPA file.
+
+        Read more in :ref:`arpa`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A name that ends in ``.gz``, ``.xz`` or ``.bz2`` is decompressed.
+        encoding : str, default="utf-8"
+
+        Returns
+        -------
+        MarkovLanguageModel
+            A fitted model with ``unknown="token"`` and ``tokenizer="whitespace"``.
+
+        Examples
+        --------
+        >>> from sklm import MarkovLanguageModel
+        >>> MarkovLanguageModel(ngram=2).fit(["tea is hot"]).to_arpa("tea.arpa")
+        >>> MarkovLanguageModel.from_arpa("tea.arpa")
+        MarkovLanguageModel(ngram=2, tokenizer='whitespace', unknown='token')
+        """
+        vocabulary, table = read_arpa(path, encoding)
+        estimator = cls(table.trie.ngram, unknown="token", tokenizer="whitespace")
+        return estimator._adopt(NgramModel(vocabulary, table))
+
+    def transition_matrix(self) -> sparse.csr_array:
+        """Return a bigram model's probabilities for the pairs that it has seen.
+
+        Returns
+        -------
+        sparse array of shape (n_tokens + 2, n_tokens + 2)
+            Entry ``[i, j]`` is the probability of ``classes_[j]`` after ``classes_[i]``. The row of
+            ``sklm.END`` holds the first tokens of sequences. What a row lacks of 1 is what
+            smoothing gives to unseen pairs, which :meth:`predict_proba` includes.
+
+        Examples
+        --------
+        >>> from sklm import MarkovLanguageModel
+        >>> model = MarkovLanguageModel(ngram=2, smoothing="none").fit(["a b", "a"])
+        >>> model.classes_.tolist()
+        ['a', 'b', sklm.END, sklm.UNKNOWN]
+        >>> model.transition_matrix().toarray().round(2)
+        array([[0. , 0.5, 0.5, 0. ],
+               [0. , 0. , 1. , 0. ],
+               [1. , 0. , 0. , 0. ],
+               [0. , 0. , 0. , 0. ]])
+        """
+        table = self._fitted().table
+        trie = table.trie
+        if trie.ngram != 2:
+            raise ValueError(
+                f"Only a bigram model has a transition matrix, and this has ngram={trie.ngram}. "
+                "Fit one with ngram=2, or use predict_proba."
+            )
+        start = trie.n_symbols - 1
+        probabilities = np.exp(table.log_probas[1], dtype=np.float64)
+        matrix = sparse.csr_array(
+            (probabilities, trie.words[1], trie.children[0]), (start + 1, start + 1), copy=True
+        )
+        return matrix[np.r_[: start - 2, start, start - 1]][:, :start]
+
+    def _orders(self) -> tuple[int, tuple[float, ...]]:
+        ngram = check_integer("ngram", self.ngram, 1, MAX_NGRAM)
+        given = as_list(self.prune)
+        prune = [check_number("prune", each) for each in given or (0, self.prune)]
+        if prune[0] or any(lower > higher for lower, higher in pairwise(prune)):
+            raise ValueError(
+                "prune must start with 0 for unigrams and never fall, such as (0, 0, 1); got "
+                f"{self.prune!r}. Use min_count to drop rare tokens."
+            )
+        return ngram, tuple(prune)

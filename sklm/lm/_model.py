@@ -1,0 +1,42 @@
+"""What any fitted language model must answer. All its public methods are built on this."""
+
+from abc import abstractmethod
+from typing import Any
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ragged, object_array
+from sklm._core.estimator import Model
+from sklm._core.sentinels import END, UNKNOWN
+
+_DISTRIBUTIONS_SIZE = 1 << 21  # probabilities asked for at a time
+
+
+class Predictor(Model):
+    """A distribution over the next token, given those before it.
+
+    The vocabulary is sorted. With V tokens in it, the *outcomes* are their ids, V for the end and
+    V + 1 for all unknown tokens. In a sequence, any id from V on is an unknown token.
+    """
+
+    vocabulary: Vocabulary
+    context_size: int | None  # how many of the last tokens matter; None for all
+
+    @abstractmethod
+    def score_tokens(self, sequences: Ragged, novel: Vocabulary) -> Ragged:
+        """Return the log probability of each token of each sequence, and of its end.
+
+        The token with the id ``V + i`` is word ``i`` of ``novel``.
+        """
+
+    @abstractmethod
+    def next_proba(self, prefixes: Ragged) -> Floats:
+        """Return a new matrix with the probability of each outcome after each prefix."""
+
+    @property
+    def rows_at_a_time(self) -> int:
+        """How many prefixes to give `next_proba` in one call, to bound the memory."""
+        return max(_DISTRIBUTIONS_SIZE // (len(self.vocabulary) + 2), 1)
+
+    def attributes(self) -> dict[str, Any]:
+        """Return the estimator's public fitted attributes."""
+        return {"classes_": object_array((*self.vocabulary.words, END, UNKNOWN))}

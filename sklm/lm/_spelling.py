@@ -1,0 +1,115 @@
+"""The probability of a word that was never seen, from how the known words are spelt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core.storage import State, stored_ids
+from sklm.lm._backoff import BackoffTable
+from sklm.lm._counts import NgramCounts
+from sklm.lm._smoothing import Smoothing
+from sklm.lm._trie import N_SPECIAL
+
+_N_CHARACTERS = 0x110000
+_LETTERS_NGRAM, _SHAPES_NGRAM = 4, 2
+_SHAPES_SHARE = 0.1
+
+# A character's shape is its block of 128 code points. ASCII's digits and its two cases of letters
+# have shapes of their own, after the last block.
+_N_BLOCKS = _N_CHARACTERS // 128
+_ASCII_SHAPES = np.zeros(128, np.int32)
+for _shape, (_first, _last) in enumerate((b"09", b"AZ", b"az"), _N_BLOCKS):
+    _ASCII_SHAPES[_first : _last + 1] = _shape
+_SHAPE_SIZES = np.bincount(_ASCII_SHAPES)
+_SHAPE_SIZES[1:_N_BLOCKS] = 128
+_LOG_SHAPE_SIZES = np.log(_SHAPE_SIZES)
+
+
+@dataclass(frozen=True, eq=False)
+class _CodeModel:
+    """A Witten-Bell model of sequences of integer codes, of which unseen ones share equally."""
+
+    alphabet: Ids
+    table: BackoffTable
+    n_codes: int
+
+    @classmethod
+    def fit(cls, codes: Ragged, ngram: int, n_codes: int) -> Self:
+        seen = np.bincount(codes.values) > 0
+        alphabet = np.flatnonzero(seen).astype(np.int32)
+        ids = codes.with_values((seen.cumsum(dtype=np.int32) - 1)[codes.values])
+        counts = NgramCounts.count(ids, len(alphabet), ngram)
+        return cls(alphabet, Smoothing("witten-bell").estimate(counts), n_codes)
+
+    def score(self, codes: Ragged) -> Floats:
+        ids = self.alphabet.searchsorted(codes.values).astype(np.int32)
+        unseen = np.append(self.alphabet, -1)[ids] != codes.values
+        ids[unseen] = -1
+        share = np.log(max(self.n_codes - len(self.alphabet), 1))
+        scores = self.table.score_tokens(codes.with_values(ids)).sums()
+        return scores - share * codes.with_values(unseen).sums()
+
+    def to_state(self) -> State:
+        return {"alphabet": self.alphabet, "table": self.table.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State, n_codes: int) -> Self:
+        alphabet = stored_ids(state["alphabet"], "the alphabet", n_codes)
+        table = BackoffTable.from_state(state["table"], len(alphabet) + N_SPECIAL)
+        return cls(alphabet, table, n_codes)
+
+
+@dataclass(frozen=True, eq=False)
+class SpellingModel:
+    """A distribution over all strings: a model of characters, mixed with one of their shapes.
+
+    The shapes make ``12`` likely after ``4`` and ``5``, although it shares no character with them.
+    """
+
+    letters: _CodeModel
+    shapes: _CodeModel
+
+    @classmethod
+    def fit(cls, vocabulary: Vocabulary) -> Self:
+        """Learn from each word once, since new words resemble rare ones more than common ones."""
+        characters = _characters(vocabulary.words)
+        return cls(
+            _CodeModel.fit(characters, _LETTERS_NGRAM, _N_CHARACTERS),
+            _CodeModel.fit(_shapes(characters), _SHAPES_NGRAM, len(_SHAPE_SIZES)),
+        )
+
+    def score(self, words: Sequence[str]) -> Floats:
+        """Return the log probability of each word."""
+        characters = _characters(words)
+        shapes = _shapes(characters)
+        within_shapes = shapes.with_values(_LOG_SHAPE_SIZES[shapes.values]).sums()
+        return np.logaddexp(
+            np.log(1 - _SHAPES_SHARE) + self.letters.score(characters),
+            np.log(_SHAPES_SHARE) + self.shapes.score(shapes) - within_shapes,
+        )
+
+    def to_state(self) -> State:
+        """Return the arrays."""
+        return {"letters": self.letters.to_state(), "shapes": self.shapes.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Check stored arrays and rebuild the model."""
+        return cls(
+            _CodeModel.from_state(state["letters"], _N_CHARACTERS),
+            _CodeModel.from_state(state["shapes"], len(_SHAPE_SIZES)),
+        )
+
+
+def _characters(words: Sequence[str]) -> Ragged:
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<i4")
+    return Ragged.from_lengths(codes.astype(np.int32), list(map(len, words)))
+
+
+def _shapes(characters: Ragged) -> Ragged:
+    codes = characters.values
+    return characters.with_values(np.where(codes < 128, _ASCII_SHAPES[codes & 127], codes >> 7))

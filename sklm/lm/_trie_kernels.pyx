@@ -1,0 +1,157 @@
+"""Build and search one level of a trie of n-grams. sklm.lm._trie describes the layout."""
+
+import numpy as np
+
+from sklm._core.threads import for_ranges
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libcpp.algorithm cimport sort
+
+from sklm._core cimport simd
+from sklm._core.interrupt cimport poll
+
+cdef enum:
+    BLOCK = 256  # searches in flight at once
+    AHEAD = 16  # how far loops with scattered addresses prefetch
+
+
+def branch(int32_t[::1] nodes, const int32_t[::1] words, Py_ssize_t n_parents, n_jobs=None):
+    """Make the level that holds each distinct pair of `nodes[i]` and `words[i]`.
+
+    Counting, merging and loading all come down to this. On entry `nodes` has each item's parent,
+    or -1 to leave it out; on return it has the item's node in the new level. Returns where each
+    parent's children start, and the word of each new node.
+    """
+    cdef Py_ssize_t i, parent, n_items = nodes.shape[0], n_nodes = 0
+    all_children = np.zeros(n_parents + 2, np.int32)
+    cdef int32_t[::1] children = all_children
+    with nogil:
+        for i in range(n_items):
+            poll(i)
+            if i + AHEAD < n_items:
+                simd.prefetch(&children[nodes[i + AHEAD] + 2])
+            children[nodes[i] + 2] += nodes[i] >= 0
+        for parent in range(n_parents):
+            children[parent + 2] += children[parent + 1]
+
+    # A counting sort by parent. Each key has the word in its high half and the item in its low.
+    all_keys = np.empty(children[n_parents + 1], np.uint64)
+    cdef uint64_t[::1] keys = all_keys
+    with nogil:
+        for i in range(n_items):
+            poll(i)
+            if i + 2 * AHEAD < n_items:
+                simd.prefetch(&children[nodes[i + 2 * AHEAD] + 1])
+                simd.prefetch(&keys[children[nodes[i + AHEAD] + 1]])
+            if nodes[i] >= 0:
+                keys[children[nodes[i] + 1]] = <uint64_t>words[i] << 32 | <uint64_t>i
+                children[nodes[i] + 1] += 1
+    all_children = all_children[:n_parents + 1]
+    for_ranges(
+        lambda start, stop: _sort_buckets(all_keys, all_children, start, stop),
+        len(all_keys), 1 << 17, n_jobs,
+    )
+
+    all_words = np.empty(keys.shape[0], np.int32)
+    cdef int32_t[::1] node_words = all_words
+    cdef Py_ssize_t start = 0, stop
+    cdef int32_t word, last
+    with nogil:
+        for parent in range(n_parents):
+            stop, last = children[parent + 1], -1
+            for i in range(start, stop):
+                poll(i)
+                if i + AHEAD < keys.shape[0]:
+                    simd.prefetch(&nodes[<uint32_t>keys[i + AHEAD]])
+                word = <int32_t>(keys[i] >> 32)
+                n_nodes += word != last
+                node_words[n_nodes - 1] = last = word
+                nodes[<uint32_t>keys[i]] = <int32_t>n_nodes - 1
+            children[parent + 1], start = <int32_t>n_nodes, stop
+    return all_children, all_words[:n_nodes].copy()
+
+
+def _sort_buckets(all_keys, all_starts, start, stop):
+    """Sort the buckets that begin in keys[start:stop]."""
+    cdef uint64_t[::1] keys = all_keys
+    cdef const int32_t[::1] starts = all_starts
+    cdef Py_ssize_t bucket, first, last, size
+    first, last = all_starts.searchsorted(np.array([start, stop], np.int32))
+    with nogil:
+        for bucket in range(first, last):
+            size = starts[bucket + 1] - starts[bucket]
+            if size > 256:  # NumPy's vectorised sort is then worth its call
+                with gil:
+                    all_keys[starts[bucket]:starts[bucket + 1]].sort()
+            elif size > 1:
+                sort(&keys[starts[bucket]], &keys[starts[bucket]] + size)
+
+
+def tally(const int32_t[::1] nodes, const double[::1] weights, Py_ssize_t n_nodes, double cap):
+    """Sum the weights (1 if None, at most `cap`) of each node's items, leaving out those of -1."""
+    result = np.zeros(n_nodes)
+    cdef double[::1] counts = result
+    cdef bint weighted = weights is not None
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(nodes.shape[0]):
+            poll(i)
+            if i + AHEAD < nodes.shape[0]:
+                simd.prefetch(&counts[nodes[i + AHEAD]])
+            if nodes[i] >= 0:
+                counts[nodes[i]] += min(weights[i], cap) if weighted else 1
+    return result
+
+
+cdef void find_children(
+    const int32_t* children, const int32_t* words,
+    const int32_t* parents, const int32_t* wanted, int32_t* found, Py_ssize_t size,
+) noexcept nogil:
+    """Set found[i] to the child of parents[i] with the word wanted[i]; -1 if either is missing.
+
+    A block of binary searches advances in step, so that their cache misses overlap, and without
+    branches, since none could be predicted.
+    """
+    cdef int32_t[BLOCK] item, low, left, word, active
+    cdef int32_t i, j, half, n_searches, n_active, n_still
+    cdef Py_ssize_t start = 0
+    while start < size:
+        n_searches = 0
+        for i in range(min(<Py_ssize_t>BLOCK, size - start)):
+            found[start + i] = -1
+            item[n_searches] = i
+            n_searches += parents[start + i] >= 0
+            simd.prefetch(children + parents[start + i])
+        n_still, n_searches, n_active = n_searches, 0, 0
+        for j in range(n_still):
+            i = item[j]
+            item[n_searches], word[n_searches] = i, wanted[start + i]
+            low[n_searches] = children[parents[start + i]]
+            left[n_searches] = children[parents[start + i] + 1] - low[n_searches]
+            simd.prefetch(words + low[n_searches] + (left[n_searches] >> 1))
+            active[n_active] = n_searches
+            n_active += left[n_searches] > 1
+            n_searches += left[n_searches] > 0
+        while n_active:
+            n_still = 0
+            for j in range(n_active):
+                i = active[j]
+                half = left[i] >> 1
+                low[i] += half & -<int32_t>(words[low[i] + half] <= word[i])
+                left[i] -= half
+                simd.prefetch(words + low[i] + (left[i] >> 1))
+                active[n_still] = i
+                n_still += left[i] > 1
+            n_active = n_still
+        for i in range(n_searches):
+            found[start + item[i]] = low[i] | -<int32_t>(words[low[i]] != word[i])
+        start += BLOCK
+
+
+def find(
+    const int32_t[::1] children, const int32_t[::1] words,
+    const int32_t[::1] parents, const int32_t[::1] wanted, int32_t[::1] found,
+):
+    """Call `find_children` on arrays."""
+    with nogil:
+        find_children(&children[0], &words[0], &parents[0], &wanted[0], &found[0], found.shape[0])

@@ -1,0 +1,302 @@
+"""The interface of every tagger."""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, pairwise
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+
+from sklm._core.arrays import Floats, Ids, Objects, Ragged, object_array
+from sklm._core.checks import check_integer, check_sample_weight
+from sklm._core.estimator import Estimator
+from sklm._core.lattice import Lattice
+from sklm._core.storage import public
+from sklm._core.threads import thread_map
+from sklm.tagging._constraints import allowed_steps
+from sklm.tagging._model import Scorer
+from sklm.text._batches import Batch, Row, all_rows, as_list, batches
+from sklm.text._spans import Span
+from sklm.text._splitter import Splitter
+from sklm.text._tags import UNSEEN, flatten_tags, tag_rows
+from sklm.text._tokenizer import TokenizerLike, make_splitter
+
+S = TypeVar("S", bound=Scorer)
+Result = TypeVar("Result")
+
+_LATTICE_SIZE = 1 << 17  # scores in a batch, few enough to stay in the cache
+_MAX_NBEST = 100_000
+
+
+@public("sklm.tagging")
+class Tagger(Estimator[S]):
+    """The methods that every sklm tagger has.
+
+    A tagger gives each token of a sequence a tag, and decodes exactly. Read more in :ref:`taggers`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_tags,)
+        The tags, in sorted order.
+
+    Examples
+    --------
+    >>> from sklm import HMMTagger
+    >>> from sklm.tagging import Tagger
+    >>> isinstance(HMMTagger(), Tagger)
+    True
+    """
+
+    tokenizer: TokenizerLike
+    constraints: Any
+    n_jobs: int | None
+    classes_: NDArray[Any]
+
+    def predict(self, X: Any, known: Any = None) -> Objects:
+        """Find the likeliest tags for each sequence.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        known : iterable of lists, optional
+            Tags to pin: for each sequence a list with a tag or None for each token. A sequence
+            without pins may have None in place of its list.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            A list of tags for each sequence.
+
+        Examples
+        --------
+        >>> from sklm import HMMTagger
+        >>> tagger = HMMTagger().fit(["7 elm st"], [["number", "street", "kind"]])
+        >>> tagger.predict(["7 elm st"], known=[["street", None, None]]).tolist()
+        [['street', 'street', 'kind']]
+        """
+        tags = self._fitted().tags
+        return self._collect(lambda *work: tags.decode(_best_paths(*work)), X, known)
+
+    def predict_proba(self, X: Any, known: Any = None) -> Objects:
+        """Compute the probability of each tag at each token, given the whole sequence.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        known : iterable of lists, optional
+            Tags to pin, as in :meth:`predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            For each sequence an array of shape (length, n_tags), its columns as in ``classes_``.
+        """
+        return self._collect(lambda *work: _marginals(*work)[0].arrays(), X, known)
+
+    def predict_nbest(self, X: Any, k: int = 5, known: Any = None) -> Objects:
+        """Find the ``k`` likeliest ways to tag each sequence.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        k : int, default=5
+        known : iterable of lists, optional
+            Tags to pin, as in :meth:`predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            For each sequence a list of ``(tags, probability)`` pairs, the likeliest first. It is
+            shorter than ``k`` if fewer are possible.
+        """
+        tags, k = self._fitted().tags, check_integer("k", k, 1, _MAX_NBEST)
+
+        def rank(lattice: Lattice, batch: Batch) -> list[list[tuple[Any, float]]]:
+            log_z = _marginals(lattice, batch)[1]
+            paths, scores = lattice.ranked_paths(k)
+            probabilities = np.exp(np.minimum(scores.values - log_z.repeat(scores.lengths), 0))
+            pairs = list(zip(tags.decode(paths), probabilities.tolist(), strict=True))
+            return [pairs[a:b] or [([], 1.0)] for a, b in pairwise(scores.offsets.tolist())]
+
+        return self._collect(rank, X, known)
+
+    def log_proba(self, X: Any, y: Any) -> Floats:
+        """Compute ln P(tags given tokens) for each sequence.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        y : iterable of lists of tags
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+            It is ``-inf`` for tags that are impossible, or that the model has never seen.
+        """
+
+        def condition(lattice: Lattice, _: Batch, tags: Ids) -> Floats:
+            scores, log_z = score_paths(lattice, tags), lattice.marginals()[1]
+            np.subtract(scores, log_z, out=scores, where=log_z > -np.inf)
+            return np.where(np.diff(lattice.offsets) > 0, np.minimum(scores, 0), 0)
+
+        return np.concatenate([np.empty(0), *self._map_tagged(condition, X, y)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Compute the share of tokens that get the right tag.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        y : iterable of lists of tags
+        sample_weight : array-like of shape (n_sequences,), optional
+            The weight of each token of a sequence.
+
+        Returns
+        -------
+        float
+        """
+
+        def count(lattice: Lattice, batch: Batch, tags: Ids) -> Floats:
+            paths = _best_paths(lattice, batch)
+            return np.stack([paths.with_values(paths.values == tags).sums(), paths.lengths])
+
+        counts = np.hstack([np.empty((2, 0)), *self._map_tagged(count, X, y)])
+        weights = check_sample_weight(sample_weight, counts.shape[1])
+        right, total = (counts if weights is None else counts * weights).sum(axis=1)
+        if not total:
+            raise ValueError("X has nothing to score. Give a token with a weight above 0.")
+        return float(right / total)
+
+    def parse(self, X: Any, known: Any = None) -> Objects:
+        """Find the labelled spans of each sequence.
+
+        Tags such as ``B-city`` and ``I-city`` mark spans as in the BIO and BIOES schemes. With
+        any other tag, a run of it is one span. ``O`` is outside all spans.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        known : iterable of lists, optional
+            Tags to pin, as in :meth:`predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            A list of :class:`~sklm.Span` for each sequence.
+        """
+        scheme, splitter = self._fitted().scheme, make_splitter(self.tokenizer)
+
+        def find(lattice: Lattice, batch: Batch) -> Iterator[list[Span]]:
+            starts, stops, labels = scheme.spans(_best_paths(lattice, batch))
+            confidences = lattice.span_probabilities(
+                starts, stops, labels, scheme.labels, scheme.joins
+            )
+            columns = (starts.tolist(), stops.tolist(), labels.tolist(), confidences.tolist())
+            found = list(zip(*columns, strict=True))
+            ranges = pairwise(starts.searchsorted(lattice.offsets).tolist())
+            for row, first, (a, b) in zip(
+                batch.rows, lattice.offsets.tolist(), ranges, strict=False
+            ):
+                text, offsets = _locate(row, splitter) if b > a else ("", [])
+                spans = []
+                for start, stop, label, confidence in found[a:b]:
+                    start, end = offsets[start - first][0], offsets[stop - first - 1][1]
+                    spans.append(Span(scheme.names[label], text[start:end], start, end, confidence))
+                yield spans
+
+        return self._collect(lambda *work: list(find(*work)), X, known)
+
+    def _adopt_checked(self, model: S) -> Self:
+        """Adopt a newly fitted model, unless the constraints do not suit it."""
+        allowed_steps(self.constraints, model)
+        return self._adopt(model)
+
+    def _map(self, function: Callable[[Lattice, Batch], Result], X: Any) -> Iterator[Result]:
+        """Apply a function to the constrained lattice of each batch."""
+        model, splitter = self._fitted(), make_splitter(self.tokenizer)
+        allowed = allowed_steps(self.constraints, model)
+
+        def work(batch: Batch) -> Result:
+            lattice = model.lattice(batch, splitter)
+            return function(lattice if allowed is None else lattice.restricted(allowed), batch)
+
+        return thread_map(work, batches(X, _LATTICE_SIZE // model.scores_per_token), self.n_jobs)
+
+    def _map_tagged(
+        self, function: Callable[[Lattice, Batch, Ids], Result], X: Any, y: Any
+    ) -> Iterator[Result]:
+        """Apply a function to each batch's lattice and the ids of its tags."""
+        tag_set, X = self._fitted().tags, all_rows(X)
+        rows = tag_rows(y, len(X))
+
+        def work(lattice: Lattice, batch: Batch) -> Result:
+            tags = flatten_tags(rows[batch.first : batch.stop], lattice.offsets, "y", batch.first)
+            return function(lattice, batch, tag_set.encode(tags))
+
+        return self._map(work, X)
+
+    def _collect(
+        self, function: Callable[[Lattice, Batch], list[Any]], X: Any, known: Any
+    ) -> Objects:
+        """Gather a function's result for each sequence, with the known tags pinned."""
+        if known is None:
+            return object_array(chain.from_iterable(self._map(function, X)))
+        tag_set, X, given = self._fitted().tags, all_rows(X), as_list(known)
+        filled = known if given is None else [[] if row is None else row for row in given]
+        rows = tag_rows(filled, len(X), "known")
+
+        def work(lattice: Lattice, batch: Batch) -> list[Any]:
+            lengths = enumerate(np.diff(lattice.offsets).tolist(), batch.first)
+            own = [[None] * n if given and given[i] is None else rows[i] for i, n in lengths]
+            tags = flatten_tags(own, lattice.offsets, "known", batch.first, optional=True)
+            pins = Ragged(tag_set.encode(tags), lattice.offsets)
+            for position in np.flatnonzero(pins.values == UNSEEN)[:1]:
+                raise ValueError(
+                    f"Row {batch.first + pins.row_of(position)} of known has the tag "
+                    f"{tags[position]!r}, which the model has never seen. Use one of classes_."
+                )
+            return function(lattice.pinned(pins.values), batch)
+
+        return object_array(chain.from_iterable(self._map(work, X)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def score_paths(lattice: Lattice, tags: Ids) -> Floats:
+    """Return the score of each sequence's tags, which is ``-inf`` if the model lacks one."""
+    scores = lattice.path_scores(np.maximum(tags, 0))
+    scores[Ragged(tags == UNSEEN, lattice.offsets).sums() > 0] = -np.inf
+    return scores
+
+
+def _best_paths(lattice: Lattice, batch: Batch) -> Ragged:
+    paths, scores = lattice.best_paths()
+    _require_paths(scores, lattice, batch)
+    return paths
+
+
+def _marginals(lattice: Lattice, batch: Batch) -> tuple[Ragged, Floats]:
+    marginals, log_z = lattice.marginals()
+    _require_paths(log_z, lattice, batch)
+    return marginals, log_z
+
+
+def _require_paths(scores: Floats, lattice: Lattice, batch: Batch) -> None:
+    possible = (scores > -np.inf) | (lattice.offsets[1:] == lattice.offsets[:-1])
+    if not possible.all():
+        raise ValueError(
+            f"Row {batch.first + possible.argmin()} of X cannot be tagged: every way has "
+            "probability 0. Loosen the constraints or the pinned tags, or fit with smoothing."
+        )
+
+
+def _locate(row: Row, splitter: Splitter) -> tuple[str, list[tuple[int, int]]]:
+    """Return the text that a row's offsets refer to, and those of each token."""
+    if isinstance(row, str):
+        return row, splitter.locate(row)
+    starts = accumulate((len(token) + 1 for token in row), initial=0)
+    return " ".join(row), [(start, after - 1) for start, after in pairwise(starts)]

@@ -1,0 +1,120 @@
+"""Guess a word's tags from its shape and suffix.
+
+A word's *signatures* say more and more about it: nothing, its shape, then its *hint* (the usual tag
+of the same word in another letter case, if that was seen), then ever longer suffixes. The most
+specific one that at least two rare training words had is its *class*. Rare words are the best
+stand-ins for unknown ones, so they alone are counted.
+"""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids
+from sklm._core.storage import State, require, stored_counts, stored_ids
+from sklm.tagging._hmm_kernels import signatures
+
+MAX_SUFFIX = 20
+
+# Chosen on development data.
+_RARE = 10  # the highest count of a rare word
+_DEFERENCE = 5.0  # how many words' worth of weight a class gives to the less specific one
+
+
+@dataclass(frozen=True, eq=False)
+class Guesser:
+    """The distribution of tags in each class of words."""
+
+    max_suffix: int
+    classes: Vocabulary
+    guesses: Floats  # (n_classes, n_tags)
+    folded: Vocabulary  # the training words without letter case
+    hints: Ids  # the usual tag of each of those
+
+    @classmethod
+    def fit(
+        cls, vocabulary: Vocabulary, word_tags: sparse.csr_array, max_suffix: int
+    ) -> tuple[Self, Ids]:
+        """Return the guesser, and the class of each training word."""
+        words, totals = vocabulary.words, word_tags.sum(axis=1)
+        folded = Vocabulary()
+        hints, own_hints = _hints(folded.intern(map(str.casefold, words)), totals, word_tags)
+        rare = totals <= max(_RARE, np.median(totals))
+        rare_words = tuple(compress(words, rare.tolist()))
+        seen = Vocabulary()
+        chains = signatures(rare_words, own_hints[rare], max_suffix, seen, True)
+        kept = np.bincount(chains[chains >= 0]) >= 2
+        kept[0] = True
+        classes = Vocabulary(compress(seen.words, kept.tolist()))
+        chains = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[chains]
+
+        # Each word has one vote, shared among its tags; a word of fractional weight has less.
+        votes = sparse.diags_array(1 / np.maximum(totals[rare], 1)) @ word_tags[rare]
+        guesses = np.empty((len(classes), word_tags.shape[1]))
+        for depth, column in enumerate(chains.T):
+            members = np.flatnonzero(column >= 0)
+            nodes, first, rows = np.unique(column[members], return_index=True, return_inverse=True)
+            membership = (np.ones(len(members)), (rows, members))
+            counts = (sparse.csr_array(membership, (len(nodes), len(column))) @ votes).toarray()
+            if depth:
+                counts += _DEFERENCE * guesses[chains[members[first], depth - 1]]
+            else:
+                counts += 1 / counts.shape[1]
+            guesses[nodes] = counts / counts.sum(axis=1, keepdims=True)
+        guesser = cls(max_suffix, classes, guesses, folded, hints)
+        return guesser, guesser._classify(words, own_hints)
+
+    def classify(self, words: tuple[str, ...]) -> Ids:
+        """Return the class of each unknown word."""
+        folds = self.folded.lookup(map(str.casefold, words))
+        return self._classify(words, np.where(folds >= 0, self.hints[folds], folds))
+
+    def _classify(self, words: tuple[str, ...], hints: Ids) -> Ids:
+        # A more specific signature was always added later, so it has the higher id.
+        return signatures(words, hints, self.max_suffix, self.classes, False).max(axis=1, initial=0)
+
+    def to_state(self) -> State:
+        """Return the arrays."""
+        return {
+            "max_suffix": self.max_suffix,
+            "classes": self.classes.to_state(),
+            "guesses": self.guesses,
+            "folded": self.folded.to_state(),
+            "hints": self.hints,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, n_tags: int) -> Self:
+        """Check stored arrays and rebuild the guesser."""
+        classes, folded = map(Vocabulary.from_state, (state["classes"], state["folded"]))
+        require(len(classes) and len(folded), "the guesser is empty")
+        require(state["max_suffix"] in range(MAX_SUFFIX + 1), "max_suffix is out of range")
+        return cls(
+            int(state["max_suffix"]),
+            classes,
+            stored_counts(state["guesses"], "the guesses", (len(classes), n_tags)),
+            folded,
+            stored_ids(state["hints"], "the hints", n_tags, (len(folded),)),
+        )
+
+
+def _hints(folds: Ids, totals: Floats, word_tags: sparse.csr_array) -> tuple[Ids, Ids]:
+    """Return the hint of each folded form, and the one each word would have if it were unknown.
+
+    That is the usual tag of the commonest spelling, or of the commonest other one; -1 for none.
+    """
+    entries = word_tags.tocoo()
+    usual = entries.col[np.lexsort((-entries.data, entries.row))][word_tags.indptr[:-1]]
+    order = np.lexsort((-totals, folds))
+    sizes = np.bincount(folds)
+    starts = sizes.cumsum() - sizes
+    hints = usual[order[starts]].astype(np.int32)
+    own = hints[folds]
+    own[order[starts]] = np.where(
+        sizes > 1, usual[order[np.minimum(starts + 1, len(order) - 1)]], -1
+    )
+    return hints, own

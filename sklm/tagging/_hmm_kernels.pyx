@@ -1,0 +1,98 @@
+"""Word signatures and emission scores for the HMM. sklm.tagging._hmm_emissions explains them."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from sklm._core._vocabulary cimport Key, Text, Vocabulary, slice_key, text_of
+
+cdef enum:
+    HEAD = 4  # bytes of a signature before its suffix: one of shape, three of hint
+
+
+cdef uint8_t shape_of(str word) noexcept:
+    """Return six bits on the kinds of character in a word."""
+    cdef Py_UCS4 c
+    cdef uint8_t shape = 0
+    cdef bint first = True
+    for c in word:
+        if c.isupper():
+            shape |= 1 if first else 2
+        elif c.isalpha():
+            shape |= 4
+        elif c.isdigit():
+            shape |= 8
+        else:
+            shape |= 16 if c == "-" else 32
+        first = False
+    return shape
+
+
+def signatures(
+    tuple words, const int32_t[::1] hints, Py_ssize_t max_suffix, Vocabulary table not None,
+    bint adding,
+):
+    """Return the ids in `table` of each word's signatures, from the least specific on.
+
+    They are the empty one, its shape, its shape and hint, and those with each longer suffix.
+    From the first that is missing or longer than the word, they are -1.
+    """
+    result = np.full((len(words), max_suffix + 3), -1, np.int32)
+    cdef int32_t[:, ::1] ids = result
+    cdef vector[char] signature, scratch
+    cdef Py_ssize_t i, depth, k
+    cdef Text text
+    cdef Key key, suffix
+    signature.resize(HEAD + 4 * max_suffix)
+    for i in range(len(words)):
+        lowered = words[i].lower()
+        text = text_of(<str?>lowered)
+        signature[0] = shape_of(words[i])
+        for k in range(HEAD - 1):
+            signature[k + 1] = (hints[i] + 1) >> 7 * k & 0x7F  # ASCII, so that keys are UTF-8
+        for depth in range(min(max_suffix, text.length) + 3):
+            key = Key(signature.data(), depth if depth < 2 else HEAD)
+            if depth > 2:
+                slice_key(&text, text.length - (depth - 2), text.length, scratch, &suffix)
+                memcpy(&signature[HEAD], suffix.data, suffix.size)
+                key.size += suffix.size
+            ids[i, depth] = table.add(key) if adding else table.find(key)
+            if ids[i, depth] < 0:
+                break
+    return result
+
+
+def emission_scores(
+    const int32_t[::1] ids,  # in: the tokens; those past the known words index the novel ones
+    const double[:, ::1] guesses,  # in: the scores for each class of words
+    const int32_t[::1] known_classes,
+    const double[::1] known_shares,  # in: what a word adds to its class's scores
+    const int32_t[::1] novel_classes,
+    const double[::1] novel_shares,
+    const int32_t[::1] starts,  # in: the scores that replace a known word's guess, as sparse rows
+    const int32_t[::1] tags,
+    const double[::1] scores,
+):
+    """Return the score of each tag for each token."""
+    result = np.empty((ids.shape[0], guesses.shape[1]))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t i, k, word, n_known = known_classes.shape[0]
+    cdef const double* guess
+    cdef double* row
+    cdef double share
+    with nogil:
+        for i in range(ids.shape[0]):
+            word, row = ids[i], &out[i, 0]
+            if word < n_known:
+                guess, share = &guesses[known_classes[word], 0], known_shares[word]
+            else:
+                guess = &guesses[novel_classes[word - n_known], 0]
+                share = novel_shares[word - n_known]
+            for k in range(guesses.shape[1]):
+                row[k] = guess[k] + share
+            if word < n_known:
+                for k in range(starts[word], starts[word + 1]):
+                    row[tags[k]] = scores[k]
+    return result

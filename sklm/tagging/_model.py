@@ -1,0 +1,36 @@
+"""What any fitted tagger must answer. All its public methods are built on this."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+from sklm._core.estimator import Model
+from sklm._core.lattice import Lattice
+from sklm.text._batches import Batch
+from sklm.text._spans import Scheme
+from sklm.text._splitter import Splitter
+from sklm.text._tags import TagSet
+
+
+class Scorer(Model):
+    """Scores the paths through a batch of sequences."""
+
+    tags: TagSet
+
+    @abstractmethod
+    def lattice(self, batch: Batch, splitter: Splitter) -> Lattice:
+        """Return the scores, such that ln P(tags given tokens) is a path's score less ln Z."""
+
+    @property
+    def scores_per_token(self) -> int:
+        """About how many numbers a lattice holds for a token, which sets the size of a batch."""
+        return len(self.tags)
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """The spans that the tags mark."""
+        return Scheme(self.tags.tags)
+
+    def attributes(self) -> dict[str, Any]:
+        """Return the estimator's public fitted attributes."""
+        return {"classes_": self.tags.classes()}

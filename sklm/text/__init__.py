@@ -1,0 +1,6 @@
+"""Tokens and spans, and the door through which any ``X`` is checked and turned into ids."""
+
+from sklm.text._spans import Span
+from sklm.text._tokenizer import Tokenizer
+
+__all__ = ["Span", "Tokenizer"]

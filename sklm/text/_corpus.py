@@ -1,0 +1,71 @@
+"""Training data as ids: the whole of ``X``, with its vocabulary and weights."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core.checks import check_sample_weight
+from sklm._core.progress import progress
+from sklm.text._batches import batches
+from sklm.text._splitter import Splitter
+
+MAX_TOKENS = 2_000_000_000  # positions, with a start and an end for each sequence, fit 32 bits
+
+
+class Corpus(NamedTuple):
+    """Sequences of ids, their vocabulary and their weights."""
+
+    sequences: Ragged
+    vocabulary: Vocabulary
+    weights: Floats | None
+
+    def token_weights(self) -> Floats | None:
+        """Return the weight of each token's sequence."""
+        return None if self.weights is None else self.weights.repeat(self.sequences.lengths)
+
+    def sorted(self) -> "Corpus":
+        """Drop sequences of weight 0 and tokens that only they have, and sort the vocabulary.
+
+        A model of the result does not depend on the order of the rows.
+        """
+        sequences, weights, words = self.sequences, self.weights, self.vocabulary.words
+        if weights is not None and not weights.all():
+            sequences, weights = sequences.select(weights > 0), weights[weights > 0]
+        used = np.zeros(len(words), bool)
+        used[sequences.values] = True
+        vocabulary = Vocabulary(sorted(words[index] for index in np.flatnonzero(used).tolist()))
+        ids = vocabulary.lookup(words)[sequences.values]
+        return Corpus(sequences.with_values(ids), vocabulary, weights)
+
+
+def read_corpus(X: Any, splitter: Splitter, sample_weight: Any = None, verbose: int = 0) -> Corpus:
+    """Turn all of ``X`` into ids. Of a stream, only the ids are kept."""
+    nothing, vocabulary = Vocabulary(), Vocabulary()
+    parts, size = [], 0
+    for batch in progress(batches(X), verbose, "Reading", "batches"):
+        parts.append(splitter.encode(batch, nothing, vocabulary))
+        size += len(parts[-1].values) + 2 * len(batch.rows)
+        if size > MAX_TOKENS:
+            raise ValueError(
+                f"X has more than {MAX_TOKENS:,} tokens by row {batch.stop - 1}, which is the "
+                "limit for one call. Learn from it in parts, with partial_fit."
+            )
+    sequences = Ragged.concatenate(parts)
+    return Corpus(sequences, vocabulary, check_sample_weight(sample_weight, sequences.n_rows))
+
+
+def require_tokens(corpus: Corpus) -> None:
+    """Refuse to fit a model to nothing."""
+    if not len(corpus.sequences.values):
+        raise ValueError(
+            "X has no tokens to learn from. Give at least one sequence that is not empty and has "
+            "a weight above 0. If X is a generator or a file, it may have been used up."
+        )
+
+
+def unite(first: Vocabulary, second: Vocabulary) -> tuple[Vocabulary, Ids, Ids]:
+    """Return the sorted union of two vocabularies, and where the ids of each go in it."""
+    union = Vocabulary(sorted(first.words + second.words))
+    return union, union.lookup(first.words), union.lookup(second.words)

@@ -1,0 +1,14 @@
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Ids, Offsets
+
+KINDS: tuple[str, ...]
+
+def split(string: str, kind: str) -> list[str]: ...
+def locate(string: str, kind: str) -> list[tuple[int, int]]: ...
+def encode(
+    rows: tuple[str | list[str], ...],
+    kind: str,
+    known: Vocabulary,
+    novel: Vocabulary,
+    first_row: int,
+) -> tuple[Ids, Offsets]: ...

@@ -1,0 +1,231 @@
+"""Find the tokens of strings, and turn sequences into ids without making a string per token."""
+
+import unicodedata
+
+import numpy as np
+
+from cpython.unicode cimport PyUnicode_Substring
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from sklm._core._vocabulary cimport (
+    Key,
+    Text,
+    Vocabulary,
+    character,
+    slice_key,
+    text_of,
+    whole_key,
+)
+from sklm._core.interrupt cimport poll
+
+KINDS = ("word", "whitespace", "char")
+
+cdef enum Kind:
+    WORD
+    WHITESPACE
+    CHAR
+
+cdef enum Class:
+    SPACE
+    GAP  # separates words but is not whitespace: control characters, the zero-width space
+    LETTER
+    DIGIT
+    MARK  # belongs to the character before it: accents, joiners, skin tones
+    IDEOGRAPH
+    SYMBOL
+
+cdef enum:
+    TABLE_SIZE = 0x20000
+    ZERO_WIDTH_JOINER = 0x200D
+
+cdef uint8_t classes[TABLE_SIZE]
+cdef Py_ssize_t n_classified = 0
+
+
+cdef int classify_up_to(Py_ssize_t limit) except -1:
+    """Fill the table of classes. Most of it is left until a text needs it, to import quickly."""
+    global n_classified
+    cdef Py_ssize_t code
+    cdef Py_UCS4 c
+    for code in range(n_classified, limit):
+        c = <Py_UCS4>code
+        category = unicodedata.category(chr(code))
+        if c.isspace():
+            classes[code] = SPACE
+        elif category == "Cc" or code in (0x200B, 0xFEFF):
+            classes[code] = GAP
+        elif category in ("Mn", "Mc", "Me", "Cf") or 0x1F3FB <= code <= 0x1F3FF:
+            classes[code] = MARK
+        elif 0x3400 <= code < 0xA000 or 0xF900 <= code < 0xFB00 or 0x3041 <= code <= 0x3096:
+            classes[code] = IDEOGRAPH  # Han and hiragana
+        elif c.isdecimal():
+            classes[code] = DIGIT
+        else:
+            classes[code] = LETTER if c.isalnum() or c == "_" else SYMBOL
+    n_classified = max(n_classified, limit)
+    return 0
+
+
+classify_up_to(0x100)
+
+
+cdef int view(str string, Text* text) except -1:
+    text[0] = text_of(string)
+    if text.kind > 1 and n_classified < TABLE_SIZE:
+        classify_up_to(TABLE_SIZE)
+    return 0
+
+
+cdef inline uint8_t class_at(const Text* text, Py_ssize_t i) noexcept nogil:
+    if i >= text.length:
+        return SPACE
+    cdef uint32_t c = character(text, i)
+    if c < TABLE_SIZE:
+        return classes[c]
+    return IDEOGRAPH if c < 0x40000 else MARK if c >> 12 == 0xE0 else SYMBOL
+
+
+cdef inline bint is_flag_letter(const Text* text, Py_ssize_t i) noexcept nogil:
+    return i < text.length and 0x1F1E6 <= character(text, i) <= 0x1F1FF
+
+
+cdef inline Py_ssize_t word_end(const Text* text, Py_ssize_t i) noexcept nogil:
+    """Return where the token of the kind "word" that starts at `i` ends."""
+    cdef uint8_t current, last = class_at(text, i)
+    cdef uint32_t c
+    if last != LETTER and last != DIGIT:
+        i += 1 + (is_flag_letter(text, i) and is_flag_letter(text, i + 1))
+        while class_at(text, i) == MARK:
+            c = character(text, i)
+            i += 1 + (c == ZERO_WIDTH_JOINER and class_at(text, i + 1) == SYMBOL)
+        return i
+    while True:
+        i += 1
+        current = class_at(text, i)
+        if current == LETTER or current == DIGIT:
+            last = current
+        elif current == SYMBOL:
+            c = character(text, i)
+            if not (
+                (c == c"'" or c == 0x2019) and class_at(text, i + 1) == LETTER
+                or (c == c"." or c == c",") and last == DIGIT and class_at(text, i + 1) == DIGIT
+            ):
+                return i
+        elif current != MARK:
+            return i
+
+
+cdef inline bint next_token(
+    const Text* text, Kind kind, Py_ssize_t* start, Py_ssize_t* stop
+) noexcept nogil:
+    """Move `start` and `stop` to the first token from `stop` on; false if there is none."""
+    cdef Py_ssize_t i = stop[0]
+    cdef uint8_t skipped = GAP if kind == WORD else SPACE
+    if kind != CHAR:
+        while i < text.length and class_at(text, i) <= skipped:
+            i += 1
+    if i == text.length:
+        return False
+    start[0] = i
+    if kind == WORD:
+        i = word_end(text, i)
+    else:
+        i += 1
+        if kind == WHITESPACE:
+            while class_at(text, i) != SPACE:
+                i += 1
+    stop[0] = i
+    return True
+
+
+def split(string, kind):
+    """Return the tokens of a string."""
+    return [PyUnicode_Substring(string, start, stop) for start, stop in locate(string, kind)]
+
+
+def locate(string, kind):
+    """Return the start and end of each token of a string."""
+    cdef Text text
+    cdef Kind code = KINDS.index(kind)
+    cdef Py_ssize_t start = 0, stop = 0
+    if not isinstance(string, str):
+        raise ValueError(f"The text must be a string; got {type(string).__name__}.")
+    view(<str>string, &text)
+    offsets = []
+    while next_token(&text, code, &start, &stop):
+        offsets.append((start, stop))
+    return offsets
+
+
+cdef inline int32_t intern(Key key, Vocabulary known, Vocabulary novel) except -1 nogil:
+    cdef int32_t index = known.find(key) if known.size() else -1
+    return index if index >= 0 else known.size() + novel.add(key)
+
+
+cdef int encode_texts(
+    vector[Text]& texts, Kind kind, Vocabulary known, Vocabulary novel,
+    vector[int32_t]& ids, vector[int64_t]& offsets,
+) except -1 nogil:
+    cdef vector[char] scratch
+    cdef Py_ssize_t start = 0, stop
+    cdef size_t row
+    cdef Text text
+    cdef Key key
+    for row in range(texts.size()):
+        text, stop = texts[row], 0
+        while next_token(&text, kind, &start, &stop):
+            slice_key(&text, start, stop, scratch, &key)
+            ids.push_back(intern(key, known, novel))
+            poll(ids.size())
+        offsets.push_back(ids.size())
+    texts.clear()
+    return 0
+
+
+def encode(
+    tuple rows not None, kind, Vocabulary known not None, Vocabulary novel not None, first_row
+):
+    """Return the ids and offsets of rows that are strings or lists of tokens.
+
+    A token that `known` lacks is added to `novel`, and its id is len(known) plus its id there.
+    """
+    cdef Kind code = KINDS.index(kind)
+    cdef vector[Text] texts  # consecutive strings, to be scanned together without the GIL
+    cdef vector[int32_t] ids
+    cdef vector[int64_t] offsets = [0]
+    cdef vector[char] scratch
+    cdef Text text
+    cdef Key key
+    for row in rows:
+        if isinstance(row, str):
+            view(<str>row, &text)
+            texts.push_back(text)
+            continue
+        encode_texts(texts, code, known, novel, ids, offsets)
+        for token in <list?>row:
+            if not isinstance(token, str):
+                raise ValueError(
+                    f"Row {first_row + offsets.size() - 1} of X has the token {token!r:.60} at "
+                    f"position {ids.size() - offsets.back()}, but tokens must be strings. "
+                    "Convert it with str() or decode(), or leave it out."
+                )
+            whole_key(<str>token, scratch, &key)
+            ids.push_back(intern(key, known, novel))
+        offsets.push_back(ids.size())
+    if not texts.empty():
+        with nogil:
+            encode_texts(texts, code, known, novel, ids, offsets)
+    return (
+        to_array(ids.data(), ids.size(), np.int32),
+        to_array(offsets.data(), offsets.size(), np.int64),
+    )
+
+
+cdef object to_array(const void* data, Py_ssize_t size, dtype):
+    array = np.empty(size, dtype)
+    cdef uint8_t[::1] memory = array.view(np.uint8)
+    if size:
+        memcpy(&memory[0], data, memory.shape[0])
+    return array

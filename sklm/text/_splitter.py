@@ -1,0 +1,132 @@
+"""What a ``tokenizer`` parameter does, once it has been checked."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Ragged
+from sklm.text import _scan
+from sklm.text._batches import Batch, Row, as_list
+
+NormalForm = Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+class Splitter(ABC):
+    """Splits strings into tokens. Lists of tokens pass as they are."""
+
+    kind = "whitespace"
+
+    @abstractmethod
+    def split(self, text: str) -> list[str]:
+        """Return the tokens of a string."""
+
+    @abstractmethod
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        """Return the start and end of each token in a string."""
+
+    @abstractmethod
+    def _prepare(self, text: str) -> Row:
+        """Return the tokens of a string, or a string in which the scanner will find them."""
+
+    def join(self, tokens: list[str]) -> str:
+        """Return a text made of tokens."""
+        return ("" if self.kind == "char" else " ").join(tokens)
+
+    def tokens(self, row: Row) -> list[Any]:
+        """Return the tokens of a row."""
+        return self.split(row) if isinstance(row, str) else row
+
+    def encode(self, batch: Batch, known: Vocabulary, novel: Vocabulary) -> Ragged:
+        """Return the ids of a batch.
+
+        A token that ``known`` lacks is added to ``novel``, and has the id ``len(known)`` plus its
+        id there. So a model can treat each unknown word once, however often it occurs.
+        """
+        prepare = self._prepare
+        rows = tuple([prepare(row) if isinstance(row, str) else row for row in batch.rows])
+        return Ragged(*_scan.encode(rows, self.kind, known, novel, batch.first))
+
+
+@dataclass(frozen=True)
+class Scanner(Splitter):
+    """The compiled tokenizers."""
+
+    kind: str
+    casefold: bool = False
+    normalize: NormalForm | None = "NFC"
+
+    def _prepare(self, text: str) -> str:
+        if self.normalize and not text.isascii():
+            text = unicodedata.normalize(self.normalize, text)
+            if self.casefold:  # folding can undo the normal form
+                return unicodedata.normalize(self.normalize, text.casefold())
+        return text.casefold() if self.casefold else text
+
+    def split(self, text: str) -> list[str]:
+        return _scan.split(self._prepare(text), self.kind)
+
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        prepared = self._prepare(text)
+        offsets = _scan.locate(prepared, self.kind)
+        if prepared == text or text.isascii():
+            return offsets
+        sources = self._trace(text)
+        return [(sources[start][0], sources[stop - 1][1]) for start, stop in offsets]
+
+    def _trace(self, text: str) -> list[tuple[int, int]]:
+        """Return the part of ``text`` that each character of the prepared text came from."""
+        cuts, prepare = [0], self._prepare
+        for i, character in enumerate(text[1:], 1):
+            # Cut before a character that neither moves nor merges with what precedes it.
+            if not unicodedata.combining(unicodedata.normalize("NFKD", character)[0]):
+                before = text[cuts[-1] : i]
+                if prepare(before + character) == prepare(before) + prepare(character):
+                    cuts.append(i)
+        sources: list[tuple[int, int]] = []
+        for start, stop in pairwise([*cuts, len(text)]):
+            piece = prepare(text[start:stop])
+            if piece == text[start:stop]:
+                sources += pairwise(range(start, stop + 1))
+            else:
+                sources += [(start, stop)] * len(piece)
+        return sources
+
+
+@dataclass(frozen=True)
+class FunctionSplitter(Splitter):
+    """A user's function as a tokenizer."""
+
+    function: Callable[[str], Any]
+
+    def split(self, text: str) -> list[str]:
+        result = self.function(text)
+        if (tokens := as_list(result)) is None:
+            raise ValueError(
+                f"The tokenizer must return a list of strings, but for {text!r:.60} it returned "
+                f"{result!r:.60}."
+            )
+        return tokens
+
+    _prepare = split
+
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        offsets, stop = [], 0
+        lowered = _lower(text)
+        for token in self.split(text):
+            if (start := lowered.find(_lower(token), stop)) < 0:
+                raise ValueError(
+                    f"The tokenizer made the token {token!r:.60}, which is not in {text!r:.60}, so "
+                    "it has no offsets. Pass lists of tokens, or use sklm.Tokenizer."
+                )
+            stop = start + len(token)
+            offsets.append((start, stop))
+        return offsets
+
+
+def _lower(text: str) -> str:
+    """Lower the case without changing the length, which only a dotted capital I would."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")

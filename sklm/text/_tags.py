@@ -1,0 +1,110 @@
+"""Check any ``y`` of tag sequences against its tokens, and turn it into ids."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklm._core.arrays import Ids, Offsets, Ragged, object_array
+from sklm._core.storage import require
+from sklm.text._batches import as_list
+
+MAX_TAGS = 4096
+
+FREE = -1  # the id of None: the tag is not given
+UNSEEN = -2  # the id of a tag that is not in the tag set
+
+Tag = str | int
+
+
+class TagSet:
+    """Distinct tags in sorted order, integers before strings."""
+
+    def __init__(self, tags: Iterable[Any]) -> None:
+        plain = {str.__str__(tag) if isinstance(tag, str) else int(tag) for tag in tags}
+        if len(plain) > MAX_TAGS:
+            raise ValueError(
+                f"y has {len(plain):,} different tags, and the limit is {MAX_TAGS:,}. "
+                "Check that X and y are not swapped, or merge rare tags."
+            )
+        self.tags: list[Tag] = sorted(plain, key=lambda tag: (isinstance(tag, str), tag))
+        self.objects = object_array(self.tags)
+        self._ids: dict[Tag | None, int] = {tag: index for index, tag in enumerate(self.tags)}
+        self._ids[None] = FREE
+
+    @classmethod
+    def from_state(cls, tags: Any) -> "TagSet":
+        """Check a stored list of tags and rebuild the set."""
+        tag_set = cls(tags)
+        require(tags and tag_set.tags == tags, "the tags are not distinct and sorted")
+        return tag_set
+
+    def __len__(self) -> int:
+        return len(self.tags)
+
+    def classes(self) -> NDArray[Any]:
+        """Return the tags for ``classes_``: an array of integers if that is what they all are."""
+        if all(isinstance(tag, int) and abs(tag) < 2**63 for tag in self.tags):
+            return self.objects.astype(np.int64)
+        return self.objects.copy()
+
+    def encode(self, tags: Sequence[Any]) -> Ids:
+        """Return the id of each tag, `FREE` for None and `UNSEEN` for an unknown one."""
+        return np.fromiter(map(self._ids.get, tags, repeat(UNSEEN)), np.int32, len(tags))
+
+    def decode(self, paths: Ragged) -> list[list[Tag]]:
+        """Return a list of tags for each row of ids."""
+        return paths.with_values(self.objects[paths.values]).lists()
+
+
+def tag_rows(y: Any, n_sequences: int | None, name: str = "y") -> list[list[Any]]:
+    """Return ``y`` as a list of lists, one for each sequence."""
+    expected = f"{name} must hold one list of tags for each sequence, such as [['D', 'N'], ['V']]"
+    if (rows := as_list(y)) is None:
+        raise ValueError(f"{expected}; got {y!r:.60}.")
+    for number, row in enumerate(rows):
+        if type(row) is not list:
+            rows[number] = as_list(row)
+            if rows[number] is None:
+                raise ValueError(f"{expected}, but its row {number} is {row!r:.60}.")
+    if n_sequences is not None and len(rows) != n_sequences:
+        raise ValueError(
+            f"X has {n_sequences} sequences but {name} has {len(rows)}. "
+            "Give one list of tags for each sequence."
+        )
+    return rows
+
+
+def flatten_tags(
+    rows: list[list[Any]],
+    offsets: Offsets,
+    name: str = "y",
+    first: int = 0,
+    *,
+    optional: bool = False,
+) -> list[Any]:
+    """Check that each token has a tag (or None, if ``optional``), and return them in one list."""
+    n_tags, n_tokens = np.fromiter(map(len, rows), np.int64, len(rows)), np.diff(offsets)
+    for row in np.flatnonzero(n_tags != n_tokens)[:1]:
+        raise ValueError(
+            f"Sequence {first + row} has {n_tokens[row]} tokens in X but {n_tags[row]} tags in "
+            f"{name}. Give one tag for each token; a string in X is split by the tokenizer."
+        )
+    tags = list(chain.from_iterable(rows))
+    bad = {
+        kind
+        for kind in set(map(type, tags))
+        if not (issubclass(kind, str | Integral) or (optional and kind is type(None)))
+        or kind is bool
+    }
+    if bad:
+        position = next(i for i, tag in enumerate(tags) if type(tag) in bad)
+        row = offsets.searchsorted(position, "right") - 1
+        raise ValueError(
+            f"Row {first + row} of {name} has the tag {tags[position]!r:.60} at position "
+            f"{position - offsets[row]}. Give a string or an integer."
+        )
+    return tags
