@@ -1,0 +1,66 @@
+"""
+Tagging parts of speech
+=======================
+
+Train a hidden Markov model, see where it hesitates, and correct it.
+"""
+
+# %%
+# Train and score
+# ---------------
+# The sentences are few and model-labelled, so the accuracy says little about real text. For a
+# treebank, get ``X`` and ``y`` from :func:`sklm.io.read_conllu` instead.
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.model_selection import cross_val_score
+
+from sklm import HMMTagger
+from sklm.datasets import load_tagged_sentences
+
+X, y = load_tagged_sentences()
+for order in (1, 2):
+    print(f"order {order}: {cross_val_score(HMMTagger(order), X, y).mean():.1%} of tokens right")
+tagger = HMMTagger(order=2).fit(X, y)
+
+# %%
+# Context decides
+# ---------------
+# One word can have two tags in one sentence.
+sentence = "They train the dogs on the train ."
+tokens = sentence.split()
+print(*(f"{token}/{tag}" for token, tag in zip(tokens, tagger.predict([tokens])[0], strict=True)))
+
+# %%
+# See the doubt
+# -------------
+# ``predict_proba`` gives each tag's probability at each token. Words with a star were not in the
+# training data, so the tagger goes by their shape, their ending and their neighbours.
+sentence = "Ingrid quietly sketched the rusty boats near Bergen ."
+tokens = sentence.split()
+proba = tagger.predict_proba([tokens])[0].T
+shown = proba.max(axis=1) >= 0.02
+
+fig, ax = plt.subplots(figsize=(8.5, 4), layout="constrained")
+image = ax.imshow(proba[shown], cmap="Blues", vmin=0, vmax=1, aspect="auto")
+for (row, column), p in np.ndenumerate(proba[shown]):
+    if p >= 0.02:
+        ax.text(column, row, f"{p:.2f}", ha="center", va="center", color="w" if p > 0.6 else "k")
+labels = [token if token in tagger.vocabulary_ else f"{token}*" for token in tokens]
+ax.set_xticks(range(len(tokens)), labels, parse_math=False)
+ax.set_yticks(range(shown.sum()), tagger.classes_[shown])
+fig.colorbar(image, label="Probability of the tag")
+plt.show()
+
+# %%
+# ``predict_nbest`` ranks whole readings of the sentence.
+for tags, probability in tagger.predict_nbest([tokens], k=3)[0]:
+    print(f"{probability:.2f}", *tags)
+
+# %%
+# Pin a tag
+# ---------
+# The tagger takes the name for a pronoun, since so many training sentences begin with one. When
+# you know a tag, pass it in ``known``. The others are decoded again around it.
+known = ["PROPN" if token == "Ingrid" else None for token in tokens]
+for tags, probability in tagger.predict_nbest([tokens], k=3, known=[known])[0]:
+    print(f"{probability:.2f}", *tags)
