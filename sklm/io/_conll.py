@@ -13,6 +13,7 @@ from sklm.io._text import read_text
 
 _TOKEN_HEADERS = {"form", "token", "tokens", "word", "words", "text"}
 _TAG_HEADERS = {"label", "labels", "ner", "pos", "tag", "tags", "upos"}
+_NEW_DOCUMENT = "-DOCSTART-"
 _SPACES = re.compile(" +")
 
 
@@ -63,12 +64,12 @@ def read_conll(
     for filled, group in groupby(_rows(path, separator, encoding), lambda row: any(row[1])):
         tokens, tags = [], []
         for number, fields in group if filled else ():
-            width = width or len(fields)
+            is_first, width = not width, width or len(fields)
             token, tag = _pick(fields, width, token_at, tag_at, path, number)
-            if number > 1 or not _is_header(token, tag):
+            if token != _NEW_DOCUMENT and not (is_first and _is_header(token, tag)):
                 tokens.append(token)
                 tags.append(tag)
-        if tokens and tokens != ["-DOCSTART-"]:
+        if tokens:
             X.append(tokens)
             y.append(tags)
     if token_column is None and width > 2 and X and all(map(_is_numbering, X)):
@@ -161,9 +162,11 @@ def write_conll(path: PathLike, X: Any, y: Any) -> None:
     """
     with writing(path) as file:
         for row, pairs in enumerate(writable_sequences(X, y)):
-            if len(pairs) == 1 and pairs[0][0] == "-DOCSTART-":
-                raise ValueError(f"Row {row} of X is -DOCSTART-, which readers skip. Drop it.")
+            if any(token == _NEW_DOCUMENT for token, _ in pairs):
+                raise ValueError(
+                    f"Row {row} of X has {_NEW_DOCUMENT}, which readers skip. Drop it."
+                )
             if row == 0 and _is_header(*pairs[0]):
-                file.write("\n")  # only the first line can be taken for a header
+                file.write(f"{_NEW_DOCUMENT}\tO\n\n")  # only the first row can pass for a header
             file.writelines(f"{token}\t{tag}\n" for token, tag in pairs)
             file.write("\n")
