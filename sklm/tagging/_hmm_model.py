@@ -1,6 +1,6 @@
 """A fitted HMM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from sklm._core._select import draw
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Mask, Ragged
-from sklm._core.lattice import Lattice
+from sklm._core.lattice import Lattice, Transitions
 from sklm._core.storage import State
 from sklm.tagging._hmm_counts import HMMCounts
 from sklm.tagging._hmm_emissions import Emissions
@@ -41,7 +41,7 @@ class HMM(Scorer):
         """Draw sequences of tags. All advance together, one tag a step."""
         transitions = self.chain.transitions
         if allowed is not None:
-            transitions = transitions.restricted(allowed)
+            transitions = _without_dead_ends(transitions.restricted(allowed))
         weights = np.exp(transitions.scores[0])
         rows = np.arange(n_samples)
         states = np.full(n_samples, transitions.boundary)
@@ -89,3 +89,16 @@ class HMM(Scorer):
         counts = HMMCounts.from_state(state["counts"])
         chain = TagChain.from_state(state["chain"], len(counts.tags))
         return cls(counts, chain, Emissions.from_state(state["emissions"], counts))
+
+
+def _without_dead_ends(transitions: Transitions) -> Transitions:
+    """Forbid the steps after which no sequence could end."""
+    scores, tags = transitions.scores[0].copy(), np.arange(transitions.n_tags, dtype=np.int32)
+    following = transitions.after(transitions.last_tags[:, None], tags)
+    possible, can_end = scores[:, :-1] > -np.inf, scores[:, -1] > -np.inf
+    while (gained := (possible & can_end[following]).any(axis=1) & ~can_end).any():
+        can_end |= gained
+    if not can_end[transitions.boundary]:
+        raise ValueError("The constraints allow no sequence. Loosen them, or raise alpha.")
+    scores[:, :-1] = np.where(can_end[following], scores[:, :-1], -np.inf)
+    return replace(transitions, scores=scores[None])
