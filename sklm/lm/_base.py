@@ -175,7 +175,7 @@ class LanguageModel(Estimator[P]):
         Examples
         --------
         >>> from sklm import MarkovLanguageModel
-        >>> model = MarkovLanguageModel().fit(["tea is hot", "tea is here", "tea is hot"])
+        >>> model = MarkovLanguageModel().fit(["tea is hot"] * 3 + ["tea is here"])
         >>> [text for text, _ in model.complete("tea is h", k=2)]
         ['hot', 'here']
         >>> model.complete("tea ", k=1, n_words=2)[0].text

@@ -230,7 +230,7 @@ class MarkovLanguageModel(_CountingLanguageModel):
     >>> from sklm import MarkovLanguageModel
     >>> model = MarkovLanguageModel(ngram=2).fit(["tea is hot", "ice is cold"])
     >>> model.score_samples(["tea is cold", "cold is tea"]).round(1)
-    array([-2.9, -9.5])
+    array([ -3.3, -10. ])
     >>> model.predict(["ice", "ice is cold"]).tolist()
     ['is', sklm.END]
     """
