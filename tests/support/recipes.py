@@ -1,0 +1,106 @@
+"""How to exercise each public estimator.
+
+To add an estimator, give it a line in `RECIPES`. If it takes other data or answers other questions
+than those before it, describe that in a new `Family`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pytest
+from sklearn.pipeline import Pipeline
+
+import sklm
+from tests.support.corpora import TAGS, TEXTS
+from tests.support.discovery import public_estimators
+
+
+@dataclass(frozen=True)
+class Family:
+    """Estimators that take the same data and have the same methods."""
+
+    methods: tuple[str, ...]  # each takes X alone and returns one result a row
+    X: list[str] = field(default_factory=TEXTS.copy)  # tokens are separated by single spaces
+    y: list | None = None
+    queries: tuple[str, ...] = ("the yak runs", "", "a café opens", "cat", "Dogs see 12 cats")
+    next_step: Callable | None = None  # makes the predictor that follows a transformer
+
+
+LANGUAGE_MODEL = Family(("score_samples", "score_tokens", "predict", "predict_proba"))
+TAGGER = Family(("predict", "predict_proba", "predict_nbest", "parse"), y=TAGS)
+TOKENIZER = Family(("transform",), y=TAGS, next_step=sklm.HMMTagger)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An estimator's family and the settings to try."""
+
+    family: Family
+    grid: dict  # for a search
+    base: dict = field(default_factory=dict)  # what suits a tiny corpus
+    variants: tuple[dict, ...] = ()  # settings that take other paths or store other arrays
+
+
+RECIPES = {
+    "HMMTagger": Recipe(TAGGER, {"alpha": [0.1, 5.0]}, variants=({"order": 2},)),
+    "IndependentLanguageModel": Recipe(LANGUAGE_MODEL, {"smoothing": ["additive", "kneser-ney"]}),
+    "MarkovLanguageModel": Recipe(
+        LANGUAGE_MODEL,
+        {"ngram": [1, 2]},
+        variants=({"smoothing": "witten-bell", "unknown": "token", "min_count": 2, "prune": 1},),
+    ),
+    "Tokenizer": Recipe(TOKENIZER, {"casefold": [False, True]}),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One estimator with one choice of settings."""
+
+    cls: type
+    settings: dict
+
+    @property
+    def recipe(self):
+        if self.cls.__name__ not in RECIPES:
+            pytest.fail(f"Give {self.cls.__name__} a recipe in tests/support/recipes.py.")
+        return RECIPES[self.cls.__name__]
+
+    @property
+    def family(self):
+        return self.recipe.family
+
+    def make(self, **params):
+        return self.cls(**{**self.recipe.base, **self.settings, **params})
+
+    def fitted(self, **params):
+        return self.make(**params).fit(self.family.X, self.family.y)
+
+    def pipeline(self):
+        """Return a pipeline that predicts, in which the estimator is the step "model"."""
+        if self.family.next_step is None:
+            return Pipeline([("split", sklm.Tokenizer("whitespace")), ("model", self.make())])
+        return Pipeline([("model", self.make()), ("next", self.family.next_step())])
+
+    def answers(self, estimator, X=None):
+        X = list(self.family.queries) if X is None else X
+        return {method: getattr(estimator, method)(X) for method in self.family.methods}
+
+    def __str__(self):
+        return "-".join([self.cls.__name__, *map(str, self.settings.values())])
+
+
+def cases(base=object, *, having=None, variants=True):
+    """Return the cases of the public subclasses of ``base`` that have some method or parameter."""
+    found = []
+    for cls in public_estimators():
+        if issubclass(cls, base) and (having is None or hasattr(cls(), having)):
+            recipe = RECIPES.get(cls.__name__)
+            others = recipe.variants if recipe and variants else ()
+            found += [Case(cls, settings) for settings in ({}, *others)]
+    return found
+
+
+def each_case(*args, **options):
+    """Run a test on each of `cases`."""
+    return pytest.mark.parametrize("case", cases(*args, **options), ids=str)
