@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import reduce
 from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +12,7 @@ from sklm._core._select import top_k
 from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.storage import public
 from sklm.lm._model import Predictor
+from sklm.lm._spacing import append_word
 from sklm.text._splitter import Splitter
 
 _LONGEST_WORD = 40  # where a character model stops in a text that has no spaces
@@ -27,7 +29,8 @@ class Completion(tuple[str, float]):
     probability : float
         The probability of these words, given all that was typed.
     line : str
-        The prefix with the suggestion applied.
+        The prefix with the suggestion applied. With the ``"word"`` tokenizer, punctuation is
+        spaced by rule, here and in ``text``.
 
     Examples
     --------
@@ -69,7 +72,9 @@ class _Hypothesis(NamedTuple):
 class Completer:
     """One search for the ``k`` likeliest ways to go on for ``n_words`` words."""
 
-    def __init__(self, model: Predictor, splitter: Splitter, k: int, n_words: int, beam: int):
+    def __init__(
+        self, model: Predictor, splitter: Splitter, k: int, n_words: int, beam: int
+    ) -> None:
         self.model, self.splitter = model, splitter
         self.k, self.n_words, self.beam = k, n_words, max(beam, k)
         self.words = model.vocabulary.words
@@ -78,9 +83,12 @@ class Completer:
     def complete(self, prefix: str | list[str], partial: bool | None) -> list[Completion]:
         """Return the completions. ``partial`` tells whether the last word is half typed."""
         tokens = self.splitter.tokens(prefix)
+        line = prefix if isinstance(prefix, str) else reduce(self._append, tokens, "")
+        n_typed = 1  # tokens in the last word
+        if isinstance(prefix, str) and partial is not False and self._is_cut_short(line, tokens):
+            tokens, n_typed = [*tokens[:-2], tokens[-2] + tokens[-1]], 2
         ids = self.model.vocabulary.lookup(tokens)
         ids[ids < 0] = self.end
-        line = prefix if isinstance(prefix, str) else self.splitter.join(tokens)
         if not tokens or line[-1:].isspace():
             partial = False
         if self.splitter.kind == "char":
@@ -88,14 +96,43 @@ class Completer:
         if partial is None and not isinstance(prefix, str):
             partial = False
         first = None if partial is False else self._finish_word(ids, tokens[-1], bool(partial))
+        stem = None
         if first is None:
-            stem = line if not line or line[-1].isspace() else line + " "
             first = self._next(ids, [()])[0]
+        elif isinstance(prefix, str):
+            ids, stem = ids[:-1], line[: self.splitter.locate(line)[-n_typed][0]]
         else:
-            typed = self.splitter.locate(line)[-1][0] if line is prefix else line.rindex(tokens[-1])
-            ids, stem = ids[:-1], line[:typed]
-        found = {self._text(ids): p for p, ids in self._search_words(ids, first)}
-        return self._ranked(found, stem)
+            ids, stem = ids[:-1], line.removesuffix(tokens[-1])
+        found = sorted(self._search_words(ids, first), key=lambda each: (-each[0], each[1]))
+        return [self._written(line, stem, ids, p) for p, ids in found[: self.k] if p > 0]
+
+    def _is_cut_short(self, line: str, tokens: list[str]) -> bool:
+        """Tell whether a line stops at the apostrophe of a known word, which splits it in two."""
+        if self.splitter.kind != "word" or len(tokens) < 2 or line[-1] not in "'’":
+            return False
+        return line[-2].isalnum() and bool(self._beginning_with(tokens[-2] + tokens[-1]))
+
+    def _beginning_with(self, typed: str) -> range:
+        """Return the ids of the words that begin as typed."""
+        low = bisect_left(self.words, typed)
+        high = bisect_left(self.words, True, low, key=lambda word: not word.startswith(typed))
+        return range(low, high)
+
+    def _append(self, line: str, token: str) -> str:
+        if self.splitter.kind == "word":
+            return append_word(line, token)
+        is_close = self.splitter.kind == "char" or not line or line[-1].isspace()
+        return line + token if is_close else f"{line} {token}"
+
+    def _written(
+        self, line: str, stem: str | None, ids: tuple[int, ...], probability: float
+    ) -> Completion:
+        """Write words after a line, or after its ``stem`` if the first one was half typed."""
+        first, *others = (self.words[token] for token in ids)
+        line = self._append(line, first) if stem is None else stem + first
+        start = len(line) - len(first)
+        line = reduce(self._append, others, line)
+        return Completion(line[start:], min(probability, 1.0), line)
 
     def _next(self, prefix: Ids, continuations: list[tuple[int, ...]]) -> Floats:
         """Return the distributions after equally long continuations of a prefix."""
@@ -121,8 +158,8 @@ class Completer:
 
     def _finish_word(self, ids: Ids, typed: str, forced: bool) -> Floats | None:
         """Return the distribution over words that begin as typed; None if it seems whole."""
-        low = bisect_left(self.words, typed)
-        high = bisect_left(self.words, True, low, key=lambda word: not word.startswith(typed))
+        candidates = self._beginning_with(typed)
+        low, high = candidates.start, candidates.stop
         if not forced and high - low == (ids[-1] != self.end):
             return None
         proba = self._next(ids[:-1], [()])[0]
@@ -158,7 +195,7 @@ class Completer:
         beam = [_Hypothesis(1.0, (), 0)]
 
         def finish(ids: tuple[int, ...], probability: float) -> None:
-            if text := (typed + self._text(ids)).strip():
+            if text := (typed + "".join(self.words[token] for token in ids)).strip():
                 found[text] = found.get(text, 0) + probability
 
         for _ in range(_LONGEST_WORD * self.n_words):
@@ -177,14 +214,8 @@ class Completer:
                 break
         for each in beam:
             finish(each.ids, each.probability)
-        return self._ranked(found, stem)
+        best = sorted(found.items(), key=lambda item: (-item[1], item[0]))[: self.k]
+        return [Completion(text, min(p, 1.0), stem + text) for text, p in best if p > 0]
 
     def _pruned(self, hypotheses: list[_Hypothesis]) -> list[_Hypothesis]:
         return sorted(hypotheses, key=lambda each: -each.probability)[: self.beam]
-
-    def _text(self, ids: tuple[int, ...]) -> str:
-        return self.splitter.join([self.words[token] for token in ids])
-
-    def _ranked(self, found: dict[str, float], stem: str) -> list[Completion]:
-        best = sorted(found.items(), key=lambda item: (-item[1], item[0]))[: self.k]
-        return [Completion(text, min(p, 1.0), stem + text) for text, p in best if p > 0]
