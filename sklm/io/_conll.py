@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sklm._core.checks import check_integer
@@ -12,16 +12,18 @@ from sklm.io._tagged import Tagged, writable_sequences
 from sklm.io._text import read_text
 
 _TOKEN_HEADERS = {"form", "token", "tokens", "word", "words", "text"}
-_TAG_HEADERS = {"label", "labels", "ner", "pos", "tag", "tags", "upos"}
+_TAG_HEADERS = {"chunk", "label", "labels", "ner", "ner_tags", "pos", "tag", "tags", "upos", "xpos"}
+_SEQUENCE_HEADERS = {"sent_id", "sentence", "sentence #", "sentence id", "sentence_id"}
 _NEW_DOCUMENT = "-DOCSTART-"
 _SPACES = re.compile(" +")
+_ALL_QUOTED = re.compile(r'".*"\t".*"')
 
 
 def read_conll(
     path: PathLike,
     *,
     token_column: int | None = None,
-    tag_column: int = -1,
+    tag_column: int | None = None,
     separator: str | None = None,
     encoding: str = "utf-8",
 ) -> Tagged:
@@ -31,18 +33,22 @@ def read_conll(
     lines and a header such as ``token tag`` are skipped. A line that starts with ``#`` and has the
     file's columns is a token, such as a hashtag. Accents are composed (Unicode NFC).
 
+    If the header has a column such as ``sentence_id``, each new value in it starts a sequence.
+
     Parameters
     ----------
     path : str or path-like
         A name that ends in ``.gz``, ``.xz`` or ``.bz2`` is decompressed.
     token_column : int, optional
-        The column of the tokens, from 0. The default is the first, unless that only numbers the
-        tokens, in which case the columns must be named.
-    tag_column : int, default=-1
-        The column of the tags. Negative numbers count from the right.
+        The column of the tokens, from 0. The default is the one that a header calls ``token``,
+        ``word`` or the like, or else the first, unless that only numbers the tokens.
+    tag_column : int, optional
+        The column of the tags. Negative numbers count from the right. The default is the last one
+        that a header calls ``tag``, ``label`` or the like, or else the last.
     separator : str, optional
         The default is tabs if the file has any, and otherwise spaces. With any other character,
-        such as ``","``, fields may be quoted as in a CSV file.
+        such as ``","``, fields may be quoted as in a CSV file. A file without tabs that has a
+        comma, a semicolon or a bar on every line is ambiguous, and needs this parameter.
     encoding : str, default="utf-8"
 
     Returns
@@ -59,19 +65,32 @@ def read_conll(
     ([['in', 'Oslo'], ['here']], [['O', 'B-LOC'], ['O']])
     """
     token_at = 0 if token_column is None else check_integer("token_column", token_column, -99)
-    tag_at = check_integer("tag_column", tag_column, -99)
-    X, y, width = [], [], 0
-    for filled, group in groupby(_rows(path, separator, encoding), lambda row: any(row[1])):
-        tokens, tags = [], []
-        for number, fields in group if filled else ():
-            is_first, width = not width, width or len(fields)
-            token, tag = _pick(fields, width, token_at, tag_at, path, number)
-            if token != _NEW_DOCUMENT and not (is_first and _is_header(token, tag)):
-                tokens.append(token)
-                tags.append(tag)
-        if tokens:
-            X.append(tokens)
-            y.append(tags)
+    tag_at = -1 if tag_column is None else check_integer("tag_column", tag_column, -99)
+    X: list[list[str]] = []
+    y: list[list[str]] = []
+    width, sequence_at, sequence, is_open = 0, None, "", False
+    for number, fields in _rows(path, separator, encoding):
+        if not any(fields):
+            is_open = False
+            continue
+        if not width:
+            width = len(fields)
+            if _is_header(fields):
+                token_at = _named(fields, _TOKEN_HEADERS)[0] if token_column is None else token_at
+                tag_at = _named(fields, _TAG_HEADERS)[-1] if tag_column is None else tag_at
+                sequence_at = min(_named(fields, _SEQUENCE_HEADERS), default=None)
+                continue
+        token, tag = _pick(fields, width, token_at, tag_at, path, number)
+        if sequence_at is not None and fields[sequence_at] not in ("", sequence):
+            sequence, is_open = fields[sequence_at], False
+        if token == _NEW_DOCUMENT:
+            continue
+        if not is_open:
+            X.append([])
+            y.append([])
+            is_open = True
+        X[-1].append(token)
+        y[-1].append(tag)
     if token_column is None and width > 2 and X and all(map(_is_numbering, X)):
         raise ValueError(
             f"{path}: the first column numbers the tokens. Name the columns, such as "
@@ -88,10 +107,19 @@ def _rows(path: PathLike, separator: str | None, encoding: str) -> Iterator[tupl
     data = [line for line in lines if line.strip() and not line.startswith("#")]
     if separator is None:
         separator = "\t" if any("\t" in line.strip() for line in data or lines) else " "
-    width = len(_split(data[0], separator)) if data else 2
+        if separator == " ":
+            _refuse_other_separators(path, lines, data)
+    # Between tabs a quote is a token like any other, unless every line is quoted.
+    quoted = separator not in " \t" or (
+        separator == "\t" and bool(data) and all(map(_ALL_QUOTED.fullmatch, data))
+    )
+    width = 2
+    for line in data[:1]:
+        with suppress(csv.Error):  # reported below, with its line
+            width = len(_split(line, separator, quoted))
     for number, line in enumerate(lines, 1):
         try:
-            fields = _split(line, separator)
+            fields = _split(line, separator, quoted)
         except csv.Error as error:
             raise line_error(path, number, f"{error}. Check the quotes and separator.") from error
         is_comment = fields[0] == "#" and fields[2:3] == ["="] if separator == " " else False
@@ -99,13 +127,26 @@ def _rows(path: PathLike, separator: str | None, encoding: str) -> Iterator[tupl
             yield number, fields
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _refuse_other_separators(path: PathLike, lines: list[str], data: list[str]) -> None:
+    """Refuse to split at spaces where a line such as ``New York;LOC`` would be misread."""
+    for mark in ";,|":
+        filled = [line for line in data if line.strip(mark + " ")]
+        if filled and all(mark in line[1:] for line in filled):
+            raise line_error(
+                path,
+                lines.index(filled[0]) + 1,
+                f"{filled[0]!r:.60} has {mark!r} in it, as every line does. Pass "
+                f"separator={mark!r} if that separates the columns, or separator=' ' if spaces do.",
+            )
+
+
+def _split(line: str, separator: str, quoted: bool) -> list[str]:
     if separator == " ":
         return _SPACES.split(line.strip(" \t"))
-    if separator == "\t":
-        fields = line.rstrip(" \t").split("\t")
-    else:
+    if quoted:
         fields = next(csv.reader([line.rstrip(separator)], delimiter=separator, strict=True), [])
+    else:
+        fields = line.rstrip(" \t").split("\t")
     return [field.strip(" ") for field in fields] or [""]
 
 
@@ -131,8 +172,12 @@ def _pick(
     raise line_error(path, number, problem)
 
 
-def _is_header(token: str, tag: str) -> bool:
-    return token.lower() in _TOKEN_HEADERS and tag.lower() in _TAG_HEADERS
+def _named(fields: Sequence[str], names: set[str]) -> list[int]:
+    return [column for column, field in enumerate(fields) if field.lower() in names]
+
+
+def _is_header(fields: Sequence[str]) -> bool:
+    return bool(_named(fields, _TOKEN_HEADERS) and _named(fields, _TAG_HEADERS))
 
 
 def _is_numbering(tokens: list[str]) -> bool:
@@ -166,7 +211,8 @@ def write_conll(path: PathLike, X: Any, y: Any) -> None:
                 raise ValueError(
                     f"Row {row} of X has {_NEW_DOCUMENT}, which readers skip. Drop it."
                 )
-            if row == 0 and _is_header(*pairs[0]):
-                file.write(f"{_NEW_DOCUMENT}\tO\n\n")  # only the first row can pass for a header
+            if row == 0 and (_is_header(pairs[0]) or any(tag[-1] == '"' for _, tag in pairs)):
+                # A plain first line keeps readers from seeing a header, or a quoted file.
+                file.write(f"{_NEW_DOCUMENT}\tO\n\n")
             file.writelines(f"{token}\t{tag}\n" for token, tag in pairs)
             file.write("\n")

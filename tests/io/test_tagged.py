@@ -76,6 +76,40 @@ def test_quoted_fields(save):
     assert read_conll(path, separator=",") == ([[",", 'say "hi"'], ["b"]], [["PUNCT", "X"], ["Y"]])
 
 
+@pytest.mark.parametrize("mark", ";,|")
+def test_a_separator_is_not_mistaken_for_spaces(mark, save):
+    path = save(f"# Places\nNew York{mark}LOC\n{mark}\nLos Angeles{mark}LOC\n")
+    with pytest.raises(ValueError, match=f"line 2: .*separator='[{mark}]'"):
+        read_conll(path)
+    assert read_conll(path, separator=mark) == ([["New York"], ["Los Angeles"]], [["LOC"]] * 2)
+    assert read_conll(save(f"cats N{mark}PL\n"), separator=" ") == ([["cats"]], [[f"N{mark}PL"]])
+    assert read_conll(save(f"{mark} PUNCT\n")) == ([[mark]], [["PUNCT"]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tag\tToken\nO\tin\nLOC\tOslo\n\nO\there\n",
+        "word tag remarks\nin O ok\nOslo LOC ok\n\nhere O ok\n",
+        "sentence_id\tword\tpos\tner\n7\tin\tP\tO\n7\tOslo\tN\tLOC\n8\there\tA\tO\n",
+        "Sentence #\tWord\tTag\none\tin\tO\n\tOslo\tLOC\ntwo\there\tO\n",
+        '"word"\t"tag"\n"in"\t"O"\n"Oslo"\t"LOC"\n\n"here"\t"O"\n',
+    ],
+    ids=["order", "extra column", "sentence ids", "ids given once", "all quoted"],
+)
+def test_tables_as_other_programs_export_them(text, save):
+    assert read_conll(save(text)) == ([["in", "Oslo"], ["here"]], [["O", "LOC"], ["O"]])
+
+
+def test_a_chosen_column_overrides_the_header(save):
+    assert read_conll(save("word pos ner\nin ADP O\n"), tag_column=1) == ([["in"]], [["ADP"]])
+
+
+def test_an_open_quote_in_the_first_line_is_reported(save):
+    with pytest.raises(ValueError, match=r"line 1: .*quotes"):
+        read_conll(save('",PUNCT\n'), separator=",")
+
+
 def test_columns_can_be_chosen(save):
     path = save("1 in ADP O\n2 Oslo PROPN B-LOC\n")
     assert read_conll(path, token_column=1, tag_column=2) == ([["in", "Oslo"]], [["ADP", "PROPN"]])
@@ -114,6 +148,8 @@ FIELD = st.sampled_from(["#", "# a", "=", "1", "_", "word", "tag", "a b", '"', "
 @each_format
 @given(st.lists(st.lists(st.tuples(FIELD, FIELD), min_size=1, max_size=3), max_size=3))
 @example([[("word", "tag")], [("#", "=")]])
+@example([[("tag", "word")]])
+@example([[('"a"', '"b"')]])
 def test_what_is_written_is_read_back(read, write, tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "written.gz"
     X, y = ([[pair[side] for pair in row] for row in rows] for side in (0, 1))
