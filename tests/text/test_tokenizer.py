@@ -104,6 +104,11 @@ def test_lists_of_tokens_pass_unchanged():
         ["I can't.", "You can."],
         ["A title\n\n", "and its text"],
         ["你好。", "再见！"],
+        ["Բարեւ։", "Լավ։"],
+        ["« Oui ! » dit-il.", "« Non. »", "Il part."],
+        ["„Geh.“", "Er ging.", "»Komm.«", "Sie kam."],
+        ["1. Boil it.\n", "2. Count to 20.", "Pour."],
+        ["It is No. 5 today.", "No.", "It is not."],
         [],
     ],
 )
