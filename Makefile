@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find sklm -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 PYTHON_FILES := setup.py sklm tests docs benchmarks

@@ -55,7 +55,7 @@ def extensions(source: Path) -> list[Extension]:
 def compiled_modules() -> list[Extension]:
     """Translate every .pyx file to C++."""
     sources = sorted(Path("sklm").rglob("*.pyx"))
-    shared = Extension(SHARED, [], language="c++", extra_compile_args=FLAGS)
+    shared = Extension(SHARED, [])
     return cythonize(
         [shared, *(module for source in sources for module in extensions(source))],
         build_dir=str(BUILD),

@@ -6,6 +6,10 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object text)
 
 
+cdef enum:
+    MANY = 64  # the most keys for one call of find_many
+
+
 cdef struct Text:  # the characters of a str, readable without the GIL while the str lives
     const void* data
     Py_ssize_t length
@@ -31,8 +35,10 @@ cdef class Vocabulary:
     cdef tuple _words
 
     cdef Slot* _probe(self, Key key) noexcept nogil
+    cdef Slot* _probe_from(self, Key key, uint64_t head, size_t home) noexcept nogil
     cdef int _grow(self) except -1 nogil
     cdef int32_t find(self, Key key) noexcept nogil
+    cdef void find_many(self, const Key* keys, Py_ssize_t n, int32_t* ids) noexcept nogil
     cdef int32_t add(self, Key key) except -1 nogil
     cdef Key key(self, int32_t index) noexcept nogil
     cdef int32_t size(self) noexcept nogil
@@ -53,36 +59,35 @@ cdef inline uint32_t character(const Text* text, Py_ssize_t i) noexcept nogil:
     return (<const uint32_t*>text.data)[i]
 
 
-cdef inline int slice_key(
-    const Text* text, Py_ssize_t start, Py_ssize_t stop, vector[char]& scratch, Key* key
-) except -1 nogil:
-    """Point `key` at text[start:stop]. Lone surrogates are encoded like other characters."""
-    cdef Py_ssize_t i, size = 0
-    cdef uint32_t c
-    cdef int following
-    if text.ascii:
-        key[0] = Key(<const char*>text.data + start, stop - start)
-        return 0
-    if scratch.size() <= <size_t>(4 * (stop - start)):
-        scratch.resize(4 * (stop - start) + 64)
-    cdef char* out = scratch.data()
+cdef inline char* write_utf8(uint32_t c, char* out) noexcept nogil:
+    """Write a character, even a lone surrogate, and return where the next one goes."""
+    if c < 0x80:
+        out[0] = <char>c
+        return out + 1
+    cdef int i, following = 1 + (c >= 0x800) + (c >= 0x10000)
+    out[0] = <char>(0xFF80 >> following | c >> 6 * following)
+    for i in range(following):
+        out[following - i] = <char>(0x80 | c >> 6 * i & 0x3F)
+    return out + 1 + following
+
+
+cdef inline Key copy_key(
+    const Text* text, Py_ssize_t start, Py_ssize_t stop, char* out
+) noexcept nogil:
+    """Write text[start:stop] to `out`, which has room for 4 bytes a character."""
+    cdef Py_ssize_t i
+    cdef char* end = out
     for i in range(start, stop):
-        c = character(text, i)
-        if c < 0x80:
-            out[size] = <char>c
-            size += 1
-            continue
-        following = 1 + (c >= 0x800) + (c >= 0x10000)
-        out[size] = <char>(0xFF80 >> following | c >> 6 * following)
-        size += 1
-        while following:
-            following -= 1
-            out[size] = <char>(0x80 | c >> 6 * following & 0x3F)
-            size += 1
-    key[0] = Key(out, size)
-    return 0
+        end = write_utf8(character(text, i), end)
+    return Key(out, end - out)
 
 
 cdef inline int whole_key(str token, vector[char]& scratch, Key* key) except -1:
+    """Point `key` at a string's UTF-8, which is made in `scratch` unless the string is ASCII."""
     cdef Text text = text_of(token)
-    return slice_key(&text, 0, text.length, scratch, key)
+    if text.ascii:
+        key[0] = Key(<const char*>text.data, text.length)
+    else:
+        scratch.resize(max(scratch.size(), <size_t>(4 * text.length)))
+        key[0] = copy_key(&text, 0, text.length, scratch.data())
+    return 0

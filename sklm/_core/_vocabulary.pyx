@@ -12,23 +12,27 @@ from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, UINT32_MAX
 from libc.string cimport memcmp, memcpy
 
+from sklm._core cimport simd
+
 # Models number their own symbols, such as the end of a sequence, after the last token.
 cdef int32_t MAX_SIZE = INT32_MAX // 2
 
 
+cdef uint8_t[16] HEAD_MASKS = [255, 255, 255, 255, 255, 255, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0]
+
+
 cdef inline uint64_t head_of(Key key) noexcept nogil:
     cdef uint64_t head = 0
-    cdef uint32_t low, high
-    cdef const uint8_t* data = <const uint8_t*>key.data
-    if key.size >= 8:
-        memcpy(&head, data, 8)
-    elif key.size >= 4:
-        memcpy(&low, data, 4)
-        memcpy(&high, data + key.size - 4, 4)
-        head = <uint64_t>high << 32 | low
-    elif key.size:
-        head = data[0] | data[key.size // 2] << 8 | data[key.size - 1] << 16
+    memcpy(&head, key.data, min(key.size, <size_t>8))
     return head
+
+
+cdef inline uint64_t padded_head_of(Key key) noexcept nogil:
+    """Do the same without a branch, by reading past the end of a short key."""
+    cdef uint64_t head, mask
+    memcpy(&head, key.data, 8)
+    memcpy(&mask, &HEAD_MASKS[8 - min(key.size, <size_t>8)], 8)
+    return head & mask
 
 
 cdef inline uint64_t mix(uint64_t value) noexcept nogil:
@@ -65,7 +69,10 @@ cdef class Vocabulary:
     cdef inline Slot* _probe(self, Key key) noexcept nogil:
         """Return the slot that holds a token, or the free one where it belongs."""
         cdef uint64_t head = head_of(key)
-        cdef size_t mask = self._slots.size() - 1, i = hash_of(key, head) & mask
+        return self._probe_from(key, head, hash_of(key, head) & (self._slots.size() - 1))
+
+    cdef inline Slot* _probe_from(self, Key key, uint64_t head, size_t home) noexcept nogil:
+        cdef size_t i = home, mask = self._slots.size() - 1
         cdef Slot* slot = &self._slots[i]
         while slot.id >= 0:
             if slot.head == head and slot.size == key.size and (
@@ -89,6 +96,18 @@ cdef class Vocabulary:
     cdef int32_t find(self, Key key) noexcept nogil:
         """Return a token's id, or -1."""
         return self._probe(key).id
+
+    cdef void find_many(self, const Key* keys, Py_ssize_t n, int32_t* ids) noexcept nogil:
+        """Find up to MANY tokens at once. Each must have 8 readable bytes after it."""
+        cdef uint64_t[MANY] heads
+        cdef size_t[MANY] homes
+        cdef Py_ssize_t i
+        for i in range(n):
+            heads[i] = padded_head_of(keys[i])
+            homes[i] = hash_of(keys[i], heads[i]) & (self._slots.size() - 1)
+            simd.prefetch(&self._slots[homes[i]])
+        for i in range(n):
+            ids[i] = self._probe_from(keys[i], heads[i], homes[i]).id
 
     cdef int32_t add(self, Key key) except -1 nogil:
         """Return a token's id, giving it the next one if it is new."""

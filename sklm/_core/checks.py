@@ -11,15 +11,20 @@ from sklm._core.arrays import Floats
 
 Option = TypeVar("Option")
 
+_MAX_INTEGER = 2**31 - 1
 _MAX_WEIGHT = 1e100  # sums of weights stay far from overflow
 
 
-def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+def check_integer(name: str, value: Any, low: int, high: int = _MAX_INTEGER) -> int:
     """Return ``value`` if it is an integer from ``low`` to ``high``."""
     is_integer = isinstance(value, Integral) and not isinstance(value, bool)
-    if is_integer and low <= value and (high is None or value <= high):
+    if is_integer and low <= value and value <= high:
         return int(value)
-    bounds = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+    bounds = (
+        f"of at least {low}"
+        if high == _MAX_INTEGER and not (is_integer and value > high)
+        else f"from {low} to {high:,}"
+    )
     raise ValueError(f"{name} must be an integer {bounds}; got {value!r}.")
 
 
@@ -28,7 +33,7 @@ def check_number(
 ) -> float:
     """Return ``value`` if it is a finite number from ``low`` (or ``above`` it) to ``high``."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
+        number = float(value) if value < 1e308 and not value < -1e308 else math.nan
         if math.isfinite(number) and (low < number if above else low <= number) and number <= high:
             return number
     bounds = f"above {low}" if above else f"of at least {low}"

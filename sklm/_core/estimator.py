@@ -43,7 +43,7 @@ class Estimator(BaseEstimator, Generic[M]):
 
     def _adopt(self, model: M) -> Self:
         """Replace what was learnt, in one step."""
-        vars(self).update(model.attributes(), _model=model)
+        self.__dict__.update(model.attributes(), _model=model)
         return self
 
     def _fitted(self) -> M:
@@ -87,4 +87,4 @@ class Estimator(BaseEstimator, Generic[M]):
         # A parameter that is newer than the stored model takes its default.
         for parameter in inspect.signature(type(self)).parameters.values():
             state.setdefault(parameter.name, parameter.default)
-        vars(self).update(state)
+        self.__dict__.update(state)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #if defined(__GNUC__) && !defined(__clang__)
 // GCC 12 warns about its own AVX-512 intrinsics.
@@ -46,6 +47,23 @@ inline Double zero_unless_above(Double a, Double x, Double limit) {
     return _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(x, limit, _CMP_GT_OQ), a);
 }
 
+using Float = __m512;
+inline Float load(const float* p) { return _mm512_loadu_ps(p); }
+inline void store(float* p, Float a) { _mm512_storeu_ps(p, a); }
+inline Float fill(float x) { return _mm512_set1_ps(x); }
+inline Float add(Float a, Float b) { return _mm512_add_ps(a, b); }
+inline Float mul(Float a, Float b) { return _mm512_mul_ps(a, b); }
+inline Float fma(Float a, Float b, Float c) { return _mm512_fmadd_ps(a, b, c); }
+inline Float max(Float a, Float b) { return _mm512_max_ps(a, b); }
+inline float sum(Float a) { return _mm512_reduce_add_ps(a); }
+inline float largest(Float a) { return _mm512_reduce_max_ps(a); }
+inline Float shift_to_exponent(Float a) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
+}
+inline Float zero_unless_above(Float a, Float x, Float limit) {
+    return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, limit, _CMP_GT_OQ), a);
+}
+
 #elif defined(__AVX2__)
 
 using Double = __m256d;
@@ -71,19 +89,43 @@ inline Double zero_unless_above(Double a, Double x, Double limit) {
     return _mm256_and_pd(_mm256_cmp_pd(x, limit, _CMP_GT_OQ), a);
 }
 
+using Float = __m256;
+inline Float load(const float* p) { return _mm256_loadu_ps(p); }
+inline void store(float* p, Float a) { _mm256_storeu_ps(p, a); }
+inline Float fill(float x) { return _mm256_set1_ps(x); }
+inline Float add(Float a, Float b) { return _mm256_add_ps(a, b); }
+inline Float mul(Float a, Float b) { return _mm256_mul_ps(a, b); }
+inline Float fma(Float a, Float b, Float c) { return _mm256_fmadd_ps(a, b, c); }
+inline Float max(Float a, Float b) { return _mm256_max_ps(a, b); }
+inline float sum(Float a) {
+    a = add(a, _mm256_permute2f128_ps(a, a, 1));
+    a = add(a, _mm256_permute_ps(a, 0x4E));
+    return _mm256_cvtss_f32(add(a, _mm256_permute_ps(a, 0xB1)));
+}
+inline float largest(Float a) {
+    a = max(a, _mm256_permute2f128_ps(a, a, 1));
+    a = max(a, _mm256_permute_ps(a, 0x4E));
+    return _mm256_cvtss_f32(max(a, _mm256_permute_ps(a, 0xB1)));
+}
+inline Float shift_to_exponent(Float a) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+}
+inline Float zero_unless_above(Float a, Float x, Float limit) {
+    return _mm256_and_ps(_mm256_cmp_ps(x, limit, _CMP_GT_OQ), a);
+}
+
 #else
 
-using Double = double;
-inline Double load(const double* p) { return *p; }
-inline void store(double* p, Double a) { *p = a; }
-inline Double fill(double x) { return x; }
-inline Double add(Double a, Double b) { return a + b; }
-inline Double mul(Double a, Double b) { return a * b; }
-inline Double fma(Double a, Double b, Double c) { return a * b + c; }
-inline Double max(Double a, Double b) { return a > b ? a : b; }
-inline double sum(Double a) { return a; }
-inline double largest(Double a) { return a; }
-inline Double exp(Double x) { return std::exp(x); }
+template <class N> inline N load(const N* p) { return *p; }
+template <class N> inline void store(N* p, N a) { *p = a; }
+template <class N> inline N fill(N x) { return x; }
+template <class N> inline N add(N a, N b) { return a + b; }
+template <class N> inline N mul(N a, N b) { return a * b; }
+template <class N> inline N fma(N a, N b, N c) { return a * b + c; }
+template <class N> inline N max(N a, N b) { return a > b ? a : b; }
+template <class N> inline N sum(N a) { return a; }
+template <class N> inline N largest(N a) { return a; }
+template <class N> inline N exp(N x) { return std::exp(x); }
 
 #endif
 
@@ -101,7 +143,22 @@ inline Double exp(Double x) {
         coefficient *= k;
         series = fma(series, r, fill(coefficient));
     }
-    return zero_unless_above(mul(series, shift_to_exponent(biased)), x, fill(-700));
+    return zero_unless_above(mul(series, shift_to_exponent(biased)), x, fill(-700.0));
+}
+
+// The same for x below 80, in single precision.
+inline Float exp(Float x) {
+    constexpr float rounder = 12582912.0f + 127;
+    const Float biased = fma(x, fill(1.44269504f), fill(rounder));
+    const Float n = add(biased, fill(-rounder));
+    const Float r = fma(n, fill(1.90465430e-9f), fma(n, fill(-0.693147182f), x));
+    float coefficient = 1.0f / 720;
+    Float series = fill(coefficient);
+    for (int k = 6; k > 0; --k) {
+        coefficient *= k;
+        series = fma(series, r, fill(coefficient));
+    }
+    return zero_unless_above(mul(series, shift_to_exponent(biased)), x, fill(-80.0f));
 }
 #endif
 
@@ -116,6 +173,7 @@ struct Pack {
 };
 
 using Doubles = Pack<double>;
+using Floats = Pack<float>;
 
 #define SKLM_EACH(expression)                                  \
     Pack<N> out;                                               \
@@ -153,6 +211,26 @@ template <class N> inline N largest(const Pack<N>& a) {
     auto all = a.r[0];
     for (int i = 1; i < a.count; ++i) all = reg::max(all, a.r[i]);
     return reg::largest(all);
+}
+
+// How many of `size` sorted integers, at most 16, are below `limit`. Reads no others.
+inline int count_below(const int32_t* sorted, int size, int32_t limit) {
+#if defined(__AVX2__)
+    const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    unsigned bits = 0;
+    for (int first = 0; first < 16; first += 8) {
+        const __m256i inside = _mm256_cmpgt_epi32(_mm256_set1_epi32(size - first), lanes);
+        // An idle second half stays on the first one's cache line.
+        const __m256i values = _mm256_maskload_epi32(sorted + (first < size ? first : 0), inside);
+        const __m256i below = _mm256_cmpgt_epi32(_mm256_set1_epi32(limit), values);
+        bits |= _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(below, inside))) << first;
+    }
+    return _mm_popcnt_u32(bits);
+#else
+    int count = 0;
+    for (int i = 0; i < size; ++i) count += sorted[i] < limit;
+    return count;
+#endif
 }
 
 }  // namespace sklm

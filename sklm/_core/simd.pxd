@@ -1,10 +1,16 @@
 # The vector operations of simd.h. Use as `from sklm._core cimport simd`.
 
+from libc.stdint cimport int32_t
+
+
 cdef extern from "simd.h" nogil:
     void prefetch "sklm_prefetch"(const void* address)
 
 cdef extern from "simd.h" namespace "sklm" nogil:
     cdef cppclass Doubles:  # 8 of them
+        pass
+
+    cdef cppclass Floats:  # 16
         pass
 
     Doubles load(const double* source)
@@ -17,3 +23,16 @@ cdef extern from "simd.h" namespace "sklm" nogil:
     Doubles exp(Doubles a)
     double sum(Doubles a)
     double largest(Doubles a)
+
+    Floats load(const float* source)
+    void store(float* target, Floats a)
+    Floats fill_floats "sklm::fill<float>"(float x)
+    Floats add(Floats a, Floats b)
+    Floats mul(Floats a, Floats b)
+    Floats max(Floats a, Floats b)
+    Floats fma(Floats a, Floats b, Floats c)
+    Floats exp(Floats a)
+    float sum(Floats a)
+    float largest(Floats a)
+
+    int count_below(const int32_t* ascending, int size, int32_t limit)

@@ -92,7 +92,7 @@ def parse_lines(list lines, Py_ssize_t order, Vocabulary vocabulary not None):
         for k in range(order):
             ids[i, k] = vocabulary.add(fields[1]) if order == 1 else vocabulary.find(fields[k + 1])
             if ids[i, k] < 0:
-                raise BadLine(i, f"the word {decode(fields[k + 1])!r:.60} is not among the 1-grams.")
+                raise BadLine(i, f"the word {decode(fields[k + 1])!r:.60} is not a 1-gram.")
     return all_ids, all_logs[0], all_logs[1]
 
 

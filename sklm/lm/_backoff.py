@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from sklm._core.arrays import Floats, Ragged
 from sklm._core.storage import State, frozen, require, stored_scores
-from sklm.lm._backoff_kernels import Searcher
-from sklm.lm._trie import Trie
+from sklm.lm._trie import Trie, search_kernels
 
 Logs = NDArray[np.float32]
 
@@ -24,7 +23,7 @@ class BackoffTable:
         self.trie = trie
         self.log_probas = list(map(frozen, log_probas))
         self.backoffs = list(map(frozen, backoffs))
-        self._searcher = Searcher(trie, log_probas, backoffs)
+        self._searcher = search_kernels.Searcher(trie, log_probas, backoffs)
 
     @property
     def nbytes(self) -> int:

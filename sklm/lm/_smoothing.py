@@ -24,7 +24,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from sklm._core.arrays import Floats, Ids
+from sklm._core.arrays import Floats, Ids, Mask
 from sklm._core.storage import require
 from sklm._core.threads import for_ranges
 from sklm.lm._backoff import BackoffTable
@@ -48,7 +48,8 @@ class Smoothing:
         """Return the table, working up from the unigrams."""
         trie = counted.trie
         n_outcomes = trie.n_symbols - 1
-        log_probas, backoffs, kept = [], [], []
+        log_probas, backoffs = [], []
+        kept: list[Mask | None] = []
         lower = np.array([1 / n_outcomes])
         suffixes = np.zeros(trie.n_symbols, np.int32)
         first_full = n_outcomes  # the start symbol is the last, so its n-grams end each level

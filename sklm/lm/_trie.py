@@ -7,14 +7,20 @@ range of the next level. Counts and probabilities are separate arrays, one for e
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from sklm._core.arrays import Ids, Mask
+from sklm._core.cpu import load_kernels
 from sklm._core.storage import State, frozen, require, stored_ids, stored_offsets
 from sklm._core.threads import for_ranges
-from sklm.lm._trie_kernels import branch, find
+from sklm.lm._trie_kernels import branch
+
+if TYPE_CHECKING:
+    from sklm.lm import _search as search_kernels
+else:
+    search_kernels = load_kernels("sklm.lm._search")
 
 MAX_NGRAM = 32
 MAX_NODES = 2**31 - 2  # in one level
@@ -70,7 +76,8 @@ class Trie:
         children, stored = self.children[level - 1], self.words[level]
 
         def search(start: int, stop: int) -> None:
-            find(children, stored, parents[start:stop], words[start:stop], found[start:stop])
+            part = slice(start, stop)
+            search_kernels.find(children, stored, parents[part], words[part], found[part])
 
         for_ranges(search, len(found), STEP, n_jobs)
         return found

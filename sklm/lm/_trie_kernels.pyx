@@ -1,4 +1,4 @@
-"""Build and search one level of a trie of n-grams. sklm.lm._trie describes the layout."""
+"""Build one level of a trie of n-grams. sklm.lm._trie describes the layout."""
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
 
 cdef enum:
-    BLOCK = 256  # searches in flight at once
     AHEAD = 16  # how far loops with scattered addresses prefetch
 
 
@@ -101,57 +100,3 @@ def tally(const int32_t[::1] nodes, const double[::1] weights, Py_ssize_t n_node
             if nodes[i] >= 0:
                 counts[nodes[i]] += min(weights[i], cap) if weighted else 1
     return result
-
-
-cdef void find_children(
-    const int32_t* children, const int32_t* words,
-    const int32_t* parents, const int32_t* wanted, int32_t* found, Py_ssize_t size,
-) noexcept nogil:
-    """Set found[i] to the child of parents[i] with the word wanted[i]; -1 if either is missing.
-
-    A block of binary searches advances in step, so that their cache misses overlap, and without
-    branches, since none could be predicted.
-    """
-    cdef int32_t[BLOCK] item, low, left, word, active
-    cdef int32_t i, j, half, n_searches, n_active, n_still
-    cdef Py_ssize_t start = 0
-    while start < size:
-        n_searches = 0
-        for i in range(min(<Py_ssize_t>BLOCK, size - start)):
-            found[start + i] = -1
-            item[n_searches] = i
-            n_searches += parents[start + i] >= 0
-            simd.prefetch(children + parents[start + i])
-        n_still, n_searches, n_active = n_searches, 0, 0
-        for j in range(n_still):
-            i = item[j]
-            item[n_searches], word[n_searches] = i, wanted[start + i]
-            low[n_searches] = children[parents[start + i]]
-            left[n_searches] = children[parents[start + i] + 1] - low[n_searches]
-            simd.prefetch(words + low[n_searches] + (left[n_searches] >> 1))
-            active[n_active] = n_searches
-            n_active += left[n_searches] > 1
-            n_searches += left[n_searches] > 0
-        while n_active:
-            n_still = 0
-            for j in range(n_active):
-                i = active[j]
-                half = left[i] >> 1
-                low[i] += half & -<int32_t>(words[low[i] + half] <= word[i])
-                left[i] -= half
-                simd.prefetch(words + low[i] + (left[i] >> 1))
-                active[n_still] = i
-                n_still += left[i] > 1
-            n_active = n_still
-        for i in range(n_searches):
-            found[start + item[i]] = low[i] | -<int32_t>(words[low[i]] != word[i])
-        start += BLOCK
-
-
-def find(
-    const int32_t[::1] children, const int32_t[::1] words,
-    const int32_t[::1] parents, const int32_t[::1] wanted, int32_t[::1] found,
-):
-    """Call `find_children` on arrays."""
-    with nogil:
-        find_children(&children[0], &words[0], &parents[0], &wanted[0], &found[0], found.shape[0])

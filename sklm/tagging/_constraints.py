@@ -1,5 +1,7 @@
 """The meaning of a tagger's ``constraints`` parameter."""
 
+from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklm.tagging._model import Scorer
 from sklm.text._batches import as_list
 from sklm.text._tags import FREE, UNSEEN
 
+_TAG = (str, Integral, type(None))
 _EXPECTED = "constraints must be None, 'bio', or the allowed (previous, next) pairs of tags"
 
 
@@ -19,12 +22,12 @@ def allowed_steps(constraints: Any, model: Scorer) -> Mask | None:
     if isinstance(constraints, str) and constraints.lower() in ("bio", "bioes"):
         return model.scheme.well_formed()
     given = list(constraints) if isinstance(constraints, set | frozenset) else as_list(constraints)
-    if given is None:
+    if given is None or isinstance(constraints, Iterator):  # it would be used up by one call
         raise ValueError(f"{_EXPECTED}; got {constraints!r:.60}.")
     tags = []
     for item in given:
         pair = as_list(item)
-        if pair is None or len(pair) != 2 or any(as_list(tag) is not None for tag in pair):
+        if pair is None or len(pair) != 2 or not all(isinstance(tag, _TAG) for tag in pair):
             raise ValueError(f"{_EXPECTED}, but one of them is {item!r:.60}.")
         tags += pair
     pairs = model.tags.encode(tags).reshape(-1, 2)

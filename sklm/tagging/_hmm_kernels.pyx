@@ -3,10 +3,9 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from sklm._core._vocabulary cimport Key, Text, Vocabulary, slice_key, text_of
+from sklm._core._vocabulary cimport Key, Text, Vocabulary, copy_key, text_of
 
 cdef enum:
     HEAD = 4  # bytes of a signature before its suffix: one of shape, three of hint
@@ -41,10 +40,10 @@ def signatures(
     """
     result = np.full((len(words), max_suffix + 3), -1, np.int32)
     cdef int32_t[:, ::1] ids = result
-    cdef vector[char] signature, scratch
+    cdef vector[char] signature
     cdef Py_ssize_t i, depth, k
     cdef Text text
-    cdef Key key, suffix
+    cdef Key key
     signature.resize(HEAD + 4 * max_suffix)
     for i in range(len(words)):
         lowered = words[i].lower()
@@ -55,9 +54,8 @@ def signatures(
         for depth in range(min(max_suffix, text.length) + 3):
             key = Key(signature.data(), depth if depth < 2 else HEAD)
             if depth > 2:
-                slice_key(&text, text.length - (depth - 2), text.length, scratch, &suffix)
-                memcpy(&signature[HEAD], suffix.data, suffix.size)
-                key.size += suffix.size
+                k = text.length - (depth - 2)
+                key.size += copy_key(&text, k, text.length, &signature[HEAD]).size
             ids[i, depth] = table.add(key) if adding else table.find(key)
             if ids[i, depth] < 0:
                 break

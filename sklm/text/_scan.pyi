@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Offsets
 
@@ -5,6 +7,9 @@ KINDS: tuple[str, ...]
 
 def split(string: str, kind: str) -> list[str]: ...
 def locate(string: str, kind: str) -> list[tuple[int, int]]: ...
+def prepare_rows(
+    rows: tuple[str | list[str], ...], prepare: Callable[[str], str | list[str]], plain_below: int
+) -> tuple[str | list[str], ...]: ...
 def encode(
     rows: tuple[str | list[str], ...],
     kind: str,

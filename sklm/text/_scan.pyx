@@ -4,21 +4,26 @@ import unicodedata
 
 import numpy as np
 
+cimport cython
 from cpython.unicode cimport PyUnicode_Substring
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from sklm._core._vocabulary cimport (
+    MANY,
     Key,
     Text,
     Vocabulary,
     character,
-    slice_key,
+    copy_key,
     text_of,
-    whole_key,
+    write_utf8,
 )
 from sklm._core.interrupt cimport poll
+
+cdef extern from "Python.h":
+    uint32_t PyUnicode_MAX_CHAR_VALUE(object text)
 
 KINDS = ("word", "whitespace", "char")
 
@@ -37,8 +42,14 @@ cdef enum Class:
     SYMBOL
 
 cdef enum:
+    BLOCK = 512
     TABLE_SIZE = 0x20000
     ZERO_WIDTH_JOINER = 0x200D
+
+ctypedef fused Unit:
+    uint8_t
+    uint16_t
+    uint32_t
 
 cdef uint8_t classes[TABLE_SIZE]
 cdef Py_ssize_t n_classified = 0
@@ -159,29 +170,110 @@ def locate(string, kind):
     return offsets
 
 
-cdef inline int32_t intern(Key key, Vocabulary known, Vocabulary novel) except -1 nogil:
-    cdef int32_t index = known.find(key) if known.size() else -1
-    return index if index >= 0 else known.size() + novel.add(key)
+@cython.final
+cdef class Encoder:
+    """Copies tokens to a buffer as UTF-8, and looks them up a few dozen at a time."""
+
+    cdef Vocabulary known, novel
+    cdef vector[int32_t] ids
+    cdef vector[char] buffer
+    cdef char* free  # the unused part of the buffer
+    cdef Key[MANY] keys
+    cdef Py_ssize_t n_waiting
+
+    def __init__(self, Vocabulary known, Vocabulary novel):
+        self.known, self.novel = known, novel
+        self.buffer.resize(4096)
+        self.free = self.buffer.data()
+
+    cdef inline Py_ssize_t count(self) noexcept nogil:
+        return self.ids.size() + self.n_waiting
+
+    cdef inline int make_room(self, Py_ssize_t n_characters) except -1 nogil:
+        cdef size_t size = 4 * n_characters + 8
+        if self.free - self.buffer.data() + size > self.buffer.size():
+            self.flush()
+            self.buffer.resize(max(size, self.buffer.size()))
+            self.free = self.buffer.data()
+        return 0
+
+    cdef inline int push(self, Key key) except -1 nogil:
+        self.keys[self.n_waiting] = key
+        self.n_waiting += 1
+        return self.flush() if self.n_waiting == MANY else 0
+
+    cdef inline int put(self, const Text* text, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+        self.make_room(stop - start)
+        cdef Key key = copy_key(text, start, stop, self.free)
+        self.free += key.size
+        return self.push(key)
+
+    cdef int flush(self) except -1 nogil:
+        cdef int32_t[MANY] ids
+        cdef int32_t n_known = self.known.size()
+        cdef Py_ssize_t i
+        if n_known:
+            self.known.find_many(self.keys, self.n_waiting, ids)
+        else:
+            self.novel.find_many(self.keys, self.n_waiting, ids)
+        for i in range(self.n_waiting):
+            if ids[i] < 0:
+                ids[i] = n_known + self.novel.add(self.keys[i])
+        self.ids.insert(self.ids.end(), &ids[0], &ids[0] + self.n_waiting)
+        self.n_waiting = 0
+        return poll(self.ids.size() | (MANY - 1))
+
+    cdef int put_at_whitespace(self, const Unit* units, Py_ssize_t length) except -1 nogil:
+        """Do as `next_token` would, noting where tokens begin and end without a branch."""
+        cdef char* edges[BLOCK + 2]
+        cdef Py_ssize_t i, n_edges = 0, start = 0
+        cdef uint32_t c
+        cdef bint inside, was_inside = False
+        self.make_room(length)
+        cdef char* out = self.free
+        while start < length:
+            for i in range(start, min(start + BLOCK, length)):
+                c = units[i]
+                inside = c >= TABLE_SIZE or classes[c] != SPACE
+                edges[n_edges] = out
+                n_edges += inside ^ was_inside
+                out, was_inside = write_utf8(c, out), inside
+            for i in range(n_edges // 2):
+                self.push(Key(edges[2 * i], edges[2 * i + 1] - edges[2 * i]))
+            if was_inside:
+                edges[0] = edges[n_edges - 1]
+            n_edges = was_inside
+            start += BLOCK
+        self.free = out
+        return self.push(Key(edges[0], out - edges[0])) if was_inside else 0
+
+    cdef int scan(self, vector[Text]& texts, Kind kind, vector[int64_t]& offsets) except -1 nogil:
+        cdef Py_ssize_t start = 0, stop
+        cdef size_t row
+        cdef Text text
+        for row in range(texts.size()):
+            text, stop = texts[row], 0
+            if kind != WHITESPACE:
+                while next_token(&text, kind, &start, &stop):
+                    self.put(&text, start, stop)
+            elif text.kind == 1:
+                self.put_at_whitespace(<const uint8_t*>text.data, text.length)
+            elif text.kind == 2:
+                self.put_at_whitespace(<const uint16_t*>text.data, text.length)
+            else:
+                self.put_at_whitespace(<const uint32_t*>text.data, text.length)
+            offsets.push_back(self.count())
+        texts.clear()
+        return 0
 
 
-cdef int encode_texts(
-    vector[Text]& texts, Kind kind, Vocabulary known, Vocabulary novel,
-    vector[int32_t]& ids, vector[int64_t]& offsets,
-) except -1 nogil:
-    cdef vector[char] scratch
-    cdef Py_ssize_t start = 0, stop
-    cdef size_t row
-    cdef Text text
-    cdef Key key
-    for row in range(texts.size()):
-        text, stop = texts[row], 0
-        while next_token(&text, kind, &start, &stop):
-            slice_key(&text, start, stop, scratch, &key)
-            ids.push_back(intern(key, known, novel))
-            poll(ids.size())
-        offsets.push_back(ids.size())
-    texts.clear()
-    return 0
+def prepare_rows(tuple rows not None, prepare, uint32_t plain_below):
+    """Apply `prepare` to the strings that may have a character from `plain_below` on."""
+    return tuple([
+        prepare(row) if isinstance(row, str) and PyUnicode_MAX_CHAR_VALUE(row) >= plain_below
+        else row
+        for row in rows
+    ])
 
 
 def encode(
@@ -193,32 +285,31 @@ def encode(
     """
     cdef Kind code = KINDS.index(kind)
     cdef vector[Text] texts  # consecutive strings, to be scanned together without the GIL
-    cdef vector[int32_t] ids
     cdef vector[int64_t] offsets = [0]
-    cdef vector[char] scratch
+    cdef Encoder encoder = Encoder(known, novel)
     cdef Text text
-    cdef Key key
     for row in rows:
         if isinstance(row, str):
             view(<str>row, &text)
             texts.push_back(text)
             continue
-        encode_texts(texts, code, known, novel, ids, offsets)
+        encoder.scan(texts, code, offsets)
         for token in <list?>row:
             if not isinstance(token, str):
                 raise ValueError(
                     f"Row {first_row + offsets.size() - 1} of X has the token {token!r:.60} at "
-                    f"position {ids.size() - offsets.back()}, but tokens must be strings. "
+                    f"position {encoder.count() - offsets.back()}, but tokens must be strings. "
                     "Convert it with str() or decode(), or leave it out."
                 )
-            whole_key(<str>token, scratch, &key)
-            ids.push_back(intern(key, known, novel))
-        offsets.push_back(ids.size())
+            text = text_of(<str>token)
+            encoder.put(&text, 0, text.length)
+        offsets.push_back(encoder.count())
     if not texts.empty():
         with nogil:
-            encode_texts(texts, code, known, novel, ids, offsets)
+            encoder.scan(texts, code, offsets)
+    encoder.flush()
     return (
-        to_array(ids.data(), ids.size(), np.int32),
+        to_array(encoder.ids.data(), encoder.ids.size(), np.int32),
         to_array(offsets.data(), offsets.size(), np.int64),
     )
 

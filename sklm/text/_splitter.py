@@ -46,9 +46,13 @@ class Splitter(ABC):
         A token that ``known`` lacks is added to ``novel``, and has the id ``len(known)`` plus its
         id there. So a model can treat each unknown word once, however often it occurs.
         """
-        prepare = self._prepare
-        rows = tuple([prepare(row) if isinstance(row, str) else row for row in batch.rows])
+        rows = _scan.prepare_rows(batch.rows, self._prepare, self._plain_below)
         return Ragged(*_scan.encode(rows, self.kind, known, novel, batch.first))
+
+    @property
+    def _plain_below(self) -> int:
+        """Strings whose characters all lie below this code need no preparing."""
+        return 0
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class Scanner(Splitter):
     kind: str
     casefold: bool = False
     normalize: NormalForm | None = "NFC"
+
+    @property
+    def _plain_below(self) -> int:
+        return 0 if self.casefold else 0x100 if self.normalize in ("NFC", None) else 0x80
 
     def _prepare(self, text: str) -> str:
         if self.normalize and not text.isascii():

@@ -85,6 +85,8 @@ class Tokenizer(SequenceTransformer, Estimator[Any]):
         self
         """
         self._scanner()
+        self._abbreviations()
+        check_flag("join", self.join)
         return self
 
     def transform(self, X: Any) -> Objects:
@@ -156,10 +158,17 @@ class Tokenizer(SequenceTransformer, Estimator[Any]):
         list of (int, int)
             The start and end of each of :meth:`sentences`.
         """
+        return locate_sentences(_check_text(text), self._abbreviations())
+
+    def _abbreviations(self) -> set[str]:
         words = ABBREVIATIONS if self.abbreviations is None else self.abbreviations
-        if isinstance(words, str) or not all(isinstance(word, str) for word in words):
+        if (
+            isinstance(words, str)
+            or not isinstance(words, Collection)
+            or not all(isinstance(word, str) for word in words)
+        ):
             raise ValueError(f"abbreviations must be a list of strings; got {words!r:.60}.")
-        return locate_sentences(_check_text(text), {word.casefold().rstrip(".") for word in words})
+        return {word.casefold().rstrip(".") for word in words}
 
     def _scanner(self) -> Scanner:
         return Scanner(

@@ -1,18 +1,19 @@
-"""Queries of a back-off table. sklm.lm._backoff checks the arrays."""
+# sklm: one build per instruction set
+"""Search a trie, and answer the queries of a back-off table. Its owners check the arrays."""
 
 import numpy as np
 
 cimport cython
 from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
-from sklm.lm._trie_kernels cimport find_children
 
 cdef enum:
-    WINDOW = 1024  # positions scored together, few enough for their working arrays to stay cached
+    WINDOW = 512  # searches made together, few enough for their working arrays to stay cached
 
 
 cdef struct Level:
@@ -20,6 +21,66 @@ cdef struct Level:
     const float* log_probas
     const int32_t* children  # the last level has neither of these
     const float* backoffs
+
+
+cdef struct Searches:
+    int32_t[WINDOW] parents  # in: a node, or -1
+    int32_t[WINDOW] wanted  # in: a word
+    int32_t[WINDOW] found  # out: the parent's child with that word, or -1
+
+
+cdef void find_children(
+    const int32_t* children, const int32_t* words, Searches* searches, Py_ssize_t size,
+) noexcept nogil:
+    """Make the first `size` searches.
+
+    Binary search narrows each to 16 children, which are then compared at once. All searches take
+    a step before any takes the next, so that their cache misses overlap, and there are few
+    branches, since none could be predicted.
+    """
+    cdef int32_t[WINDOW] widths, wide
+    cdef int32_t* lows = searches.found
+    cdef int32_t i, j, half, low, width, n_still, n_wide = 0
+    for i in range(size):
+        low = children[max(searches.parents[i], 0)]
+        width = children[searches.parents[i] + 1] - low if searches.parents[i] >= 0 else 0
+        lows[i], widths[i], wide[n_wide] = low, width, i
+        n_wide += width > 16
+        simd.prefetch(words + low + (width >> 1))
+    while n_wide:
+        n_still = 0
+        for j in range(n_wide):
+            i = wide[j]
+            half = widths[i] >> 1
+            low = lows[i] + (half & -<int32_t>(words[lows[i] + half] <= searches.wanted[i]))
+            width = widths[i] - half
+            lows[i], widths[i], wide[n_still] = low, width, i
+            n_still += width > 16
+            simd.prefetch(words + low + (width >> 1))
+        n_wide = n_still
+    for i in range(size):
+        if widths[i] > 0:
+            low = lows[i] + simd.count_below(words + lows[i], widths[i] - 1, searches.wanted[i])
+            searches.found[i] = low | -<int32_t>(words[low] != searches.wanted[i])
+        else:
+            searches.found[i] = -1
+
+
+def find(
+    const int32_t[::1] children, const int32_t[::1] words,
+    const int32_t[::1] parents, const int32_t[::1] wanted, int32_t[::1] found,
+):
+    """Set found[i] to the child of parents[i] with the word wanted[i]; -1 if either is missing."""
+    cdef Searches searches
+    cdef Py_ssize_t size, start = 0
+    with nogil:
+        while start < found.shape[0]:
+            size = min(<Py_ssize_t>WINDOW, found.shape[0] - start)
+            memcpy(searches.parents, &parents[start], size * sizeof(int32_t))
+            memcpy(searches.wanted, &wanted[start], size * sizeof(int32_t))
+            find_children(&children[0], &words[0], &searches, size)
+            memcpy(&found[start], searches.found, size * sizeof(int32_t))
+            start += size
 
 
 @cython.final
@@ -80,32 +141,46 @@ cdef class Searcher:
         self, const int32_t* stream, Py_ssize_t size, double* scores
     ) noexcept nogil:
         """Score a run of symbols, one order at a time, so that its searches are independent."""
-        cdef int32_t[2][WINDOW] nodes  # the n-gram that ends at each position, for two orders
-        cdef int32_t[WINDOW] hits, misses
-        cdef const int32_t* contexts = stream
-        cdef int32_t* found
-        cdef Py_ssize_t order, i, n_hits, n_misses
+        cdef Searches searches  # one for each position whose context is in the table
+        cdef int32_t[WINDOW] positions
+        cdef const float* sources[WINDOW]
+        cdef const float* choices[2]
+        cdef double[2] kept
+        cdef Py_ssize_t i, j, n_still, n_active = 0
+        cdef int32_t node
         cdef const Level* level = &self.levels[0]
-        for i in range(size):
-            scores[i] = level.log_probas[stream[i]]
-        for order in range(1, <Py_ssize_t>self.levels.size()):
-            found = nodes[order & 1]
-            found[0] = -1
-            find_children(level.children, level[1].words, contexts, stream + 1, found + 1, size - 1)
-            n_hits = n_misses = 0
-            for i in range(1, size):
-                # Some ARPA files have n-grams that run on into the next sentence.
-                found[i] |= -<int32_t>(stream[i] == self.start)
-                hits[n_hits] = misses[n_misses] = <int32_t>i
-                n_hits += found[i] >= 0
-                n_misses += (found[i] < 0) & (contexts[i - 1] >= 0)
-                simd.prefetch(level[1].log_probas + found[i])
-            for i in range(n_misses):
-                scores[misses[i]] += level.backoffs[contexts[misses[i] - 1]]
+        # A start symbol is never searched for: some ARPA files run on into the next sentence.
+        for i in range(size - 1):
+            scores[i + 1] = level.log_probas[stream[i + 1]]
+            positions[n_active] = <int32_t>i + 1
+            searches.parents[n_active], searches.wanted[n_active] = stream[i], stream[i + 1]
+            n_active += stream[i + 1] != self.start
+        scores[0] = level.log_probas[stream[0]]
+        kept[1] = 0
+        while level != &self.levels.back():
+            find_children(level.children, level[1].words, &searches, n_active)
+            # An n-gram that is found replaces the score, and a miss adds the back-off weight.
+            for j in range(n_active):
+                node = searches.found[j]
+                choices[0] = level.backoffs + searches.parents[j]
+                choices[1] = level[1].log_probas + node
+                sources[j] = choices[node >= 0]
+                simd.prefetch(sources[j])
+            for j in range(n_active):
+                node, kept[0] = searches.found[j], scores[positions[j]]
+                scores[positions[j]] = kept[node >= 0] + sources[j][0]
+                if level[1].children != NULL:
+                    simd.prefetch(level[1].children + node)
+            n_still = 0
+            if n_active and positions[n_active - 1] == size - 1:
+                n_active -= 1
+            for j in range(n_active):
+                i, node = positions[j] + 1, searches.found[j]
+                positions[n_still] = <int32_t>i
+                searches.parents[n_still], searches.wanted[n_still] = node, stream[i]
+                n_still += (node >= 0) & (stream[i] != self.start)
+            n_active = n_still
             level += 1
-            for i in range(n_hits):
-                scores[hits[i]] = level.log_probas[found[hits[i]]]
-            contexts = found
 
     def distributions(self, const int32_t[::1] ids, const int64_t[::1] offsets):
         """Return the probability of every outcome after each prefix."""
@@ -125,18 +200,18 @@ cdef class Searcher:
     ) noexcept nogil:
         """Set contexts[k] to the node of the last k + 1 symbols of a prefix, or to -1."""
         cdef Py_ssize_t k, level, first
-        cdef int32_t node, word
+        cdef Searches search
+        cdef const Level* levels = self.levels.data()
         for k in range(<Py_ssize_t>self.levels.size() - 1):
             first = length - 1 - k
             contexts[k] = -1
             if first >= -1:
-                contexts[k] = self.start if first == -1 else self.symbol(prefix[first])
+                search.found[0] = self.start if first == -1 else self.symbol(prefix[first])
                 for level in range(k):
-                    node, word = contexts[k], self.symbol(prefix[first + level + 1])
-                    find_children(
-                        self.levels[level].children, self.levels[level + 1].words,
-                        &node, &word, &contexts[k], 1,
-                    )
+                    search.parents[0] = search.found[0]
+                    search.wanted[0] = self.symbol(prefix[first + level + 1])
+                    find_children(levels[level].children, levels[level + 1].words, &search, 1)
+                contexts[k] = search.found[0]
 
     cdef void fill_distribution(self, vector[int32_t]& contexts, double* out) noexcept nogil:
         cdef Py_ssize_t k, node, n_contexts = self.levels.size() - 1
