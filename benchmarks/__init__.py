@@ -1,0 +1,1 @@
+"""Each job beside its fastest peer, in the same run. Start with ``make bench``."""

@@ -1,0 +1,91 @@
+"""Time contestants in processes of their own, and print them beside their targets."""
+
+import multiprocessing
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+
+def data_path(name: str) -> Path:
+    return Path(os.environ["SKLM_DATA"]) / name
+
+
+@dataclass(frozen=True)
+class Result:
+    """One contestant at one job."""
+
+    seconds: float
+    quality: float | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+    peak_mb: float = 0
+
+
+def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """Return the shortest time that a call took, and what it returned."""
+    times, value = [], None
+    for _ in range(repeats):
+        del value  # freeing the last result is no part of the job
+        start = time.perf_counter()
+        value = function()
+        times.append(time.perf_counter() - start)
+    return min(times), value
+
+
+def _with_peak(contestant: Callable[[], Result]) -> Result:
+    result = contestant()
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    unit = 1 if sys.platform == "darwin" else 1024
+    return replace(result, peak_mb=max(usage.ru_maxrss for usage in usages) * unit / 1e6)
+
+
+def isolated(contestant: Callable[[], Result]) -> Result:
+    """Run a contestant in a new process, whose peak memory is then its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, contestant).result()
+
+
+def race(*contestants: Callable[[], Result], rounds: int = 3) -> list[Result]:
+    """Run contestants in turn, so that a busy spell slows all alike, and keep each one's best."""
+    results = [[isolated(contestant) for contestant in contestants] for _ in range(rounds)]
+    return [min(own, key=lambda result: result.seconds) for own in zip(*results, strict=True)]
+
+
+class Report:
+    """A table of results, and one of targets."""
+
+    def __init__(self, title: str) -> None:
+        print(f"\n{title}\n{'=' * len(title)}", flush=True)
+        self.results: list[list[Any]] = []
+        self.targets: list[list[Any]] = []
+
+    def compare(self, job: str, peer: str, theirs: Result, ours: dict[str, Result]) -> None:
+        for name, result in {peer: theirs, **ours}.items():
+            ratio = theirs.seconds / result.seconds
+            self.results.append([job, name, result.quality, result.seconds, result.peak_mb, ratio])
+            job = ""
+
+    def at_least(self, measure: str, value: float, target: float) -> None:
+        self.targets.append([measure, value, f">= {target:g}", _verdict(value >= target)])
+
+    def at_most(self, measure: str, value: float, target: float) -> None:
+        self.targets.append([measure, value, f"<= {target:g}", _verdict(value <= target)])
+
+    def show(self) -> None:
+        headers = ["job", "library", "quality", "seconds", "peak MB", "speed / peer"]
+        print(tabulate(self.results, headers, floatfmt=("", "", ".5g", ".4g", ".0f", ".2f")))
+        print()
+        print(
+            tabulate(self.targets, ["measure", "value", "target", ""], floatfmt=".4g"), flush=True
+        )
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
