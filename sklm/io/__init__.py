@@ -3,5 +3,14 @@
 from sklm.io._conll import read_conll, write_conll
 from sklm.io._conllu import read_conllu, write_conllu
 from sklm.io._text import TextFile, read_text
+from sklm.io._xml import read_xml
 
-__all__ = ["TextFile", "read_conll", "read_conllu", "read_text", "write_conll", "write_conllu"]
+__all__ = [
+    "TextFile",
+    "read_conll",
+    "read_conllu",
+    "read_text",
+    "read_xml",
+    "write_conll",
+    "write_conllu",
+]

@@ -1,0 +1,100 @@
+"""The XML of parserator: an element for each record, and in it one for each token."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from xml.parsers.expat import ErrorString
+
+from sklm.io._files import PathLike, line_error, read_lines
+from sklm.io._tagged import Tagged
+
+_RECORD_DEPTH = 2
+_LAYOUT = "as in <Names><Name><Given>Ada</Given> <Family>King</Family></Name></Names>"
+
+
+def read_xml(path: PathLike, *, encoding: str = "utf-8") -> Tagged:
+    """Read tokens and tags from the XML that usaddress and probablepeople are trained on.
+
+    Each child of the root is a record. Each of its children holds a token, and is named after the
+    token's tag. An element with several words gives a token for each. Empty elements and
+    punctuation between elements are skipped, and accents are composed (Unicode NFC).
+
+    Parameters
+    ----------
+    path : str or path-like
+        A name that ends in ``.gz``, ``.xz`` or ``.bz2`` is decompressed.
+    encoding : str, default="utf-8"
+        It holds whatever the file declares.
+
+    Returns
+    -------
+    X, y : list of list of str
+        The tokens and the tags of each record.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from sklm.io import read_xml
+    >>> record = "<Name><Given>Ada</Given> <Family>King</Family></Name>"
+    >>> _ = Path("names.xml").write_text(f"<Names>{record}</Names>")
+    >>> read_xml("names.xml")
+    ([['Ada', 'King']], [['Given', 'Family']])
+    """
+    X: list[list[str]] = []
+    y: list[list[str]] = []
+    for number, record in _records(path, encoding):
+        for text in (record.text, *(element.tail for element in record)):
+            if text and any(map(str.isalnum, text)):
+                problem = f"the record has {text.strip()!r:.60} without a tag."
+                raise line_error(path, number, f"{problem} Put it in an element, {_LAYOUT}.")
+        pairs = [
+            (token, _composed(element.tag.rpartition("}")[2]))  # without its namespace
+            for element in record
+            for token in _composed(element.text or "").split()
+        ]
+        if pairs:
+            X.append([token for token, _ in pairs])
+            y.append([tag for _, tag in pairs])
+    return X, y
+
+
+def _records(path: PathLike, encoding: str) -> Iterator[tuple[int, Element]]:
+    """Yield each child of the root, and the line on which it starts."""
+    depth = first_line = 0
+    for number, event, element in _events(path, encoding):
+        if event == "start":
+            depth += 1
+            if depth == _RECORD_DEPTH:
+                first_line = number
+            elif depth > _RECORD_DEPTH + 1:
+                problem = f"<{element.tag}> is nested too deeply."
+                raise line_error(path, number, f"{problem} Use three levels, {_LAYOUT}.")
+        else:
+            if depth == _RECORD_DEPTH:
+                yield first_line, element
+                element.clear()
+            depth -= 1
+
+
+def _events(path: PathLike, encoding: str) -> Iterator[tuple[int, str, Element]]:
+    """Yield the start and the end of each element, with the number of its line."""
+    parser: Any = XMLPullParser(["start", "end"])
+    number = 0
+    try:
+        for number, line in enumerate(read_lines(path, encoding), 1):
+            parser.feed(line + "\n")
+            yield from ((number, event, element) for event, element in parser.read_events())
+        parser.close()
+        yield from ((number, event, element) for event, element in parser.read_events())
+    except ParseError as error:
+        raise line_error(
+            path,
+            error.position[0],
+            f"this is not XML: {ErrorString(error.code)}. Check that one root element holds "
+            "everything, that each element is closed, and that & and < are written &amp; and &lt;.",
+        ) from error
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
