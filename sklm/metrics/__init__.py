@@ -1,0 +1,31 @@
+"""Compare predicted tags with true ones: by token, by span and by whole sequence."""
+
+from sklm.metrics._confusion import tag_confusion_matrix
+from sklm.metrics._reports import span_report, token_report
+from sklm.metrics._scorers import (
+    sequence_accuracy_scorer,
+    span_f1_scorer,
+    token_accuracy_scorer,
+    token_f1_scorer,
+)
+from sklm.metrics._sequences import sequence_accuracy
+from sklm.metrics._spans import span_f1, span_precision, span_recall
+from sklm.metrics._tokens import token_accuracy, token_f1, token_precision, token_recall
+
+__all__ = [
+    "sequence_accuracy",
+    "sequence_accuracy_scorer",
+    "span_f1",
+    "span_f1_scorer",
+    "span_precision",
+    "span_recall",
+    "span_report",
+    "tag_confusion_matrix",
+    "token_accuracy",
+    "token_accuracy_scorer",
+    "token_f1",
+    "token_f1_scorer",
+    "token_precision",
+    "token_recall",
+    "token_report",
+]
