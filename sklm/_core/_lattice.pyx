@@ -16,11 +16,14 @@ from libcpp.vector cimport vector
 from sklm._core.trellis cimport (
     Graph,
     Trellis,
+    add_marginals,
+    add_step_counts,
     fill,
     forward_backward,
     matrix_at,
     plus,
     probability,
+    spend,
     times,
     viterbi,
 )
@@ -117,20 +120,57 @@ cdef class Decoder:
         all_log_z = np.empty(self.n_sequences)
         cdef double[:, ::1] marginals = all_marginals
         cdef double[::1] log_z = all_log_z
-        cdef Py_ssize_t sequence, i, state, node
-        cdef double* row
+        cdef Py_ssize_t sequence
         cdef Trellis* t
         with nogil:
             for sequence in range(self.n_sequences):
                 t = self.select(sequence)
                 log_z[sequence] = forward_backward(g, t)
-                for i in range(t.length):
-                    row = &marginals[self.offsets[sequence] + i, 0]
-                    for state in range(g.n_states):
-                        if state != g.boundary:
-                            node = (i + 1) * g.stride + state
-                            row[g.last_tags[state]] += probability(t, t.alpha[node], t.beta[node])
+                add_marginals(g, t, 1, &marginals[self.offsets[sequence], 0], g.n_tags)
         return all_marginals, all_log_z
+
+    def loss(self, const int32_t[::1] tags, const double[::1] weights):
+        """Return minus the weighted log probability of some tags, and its two gradients."""
+        cdef Graph* g = &self.graph
+        by_emission = np.zeros((len(self.emissions), g.n_tags))
+        by_step = np.zeros(self.lattice.transitions.padded_scores.shape)
+        cdef double[:, ::1] residuals = by_emission
+        cdef double[:, :, ::1] counts = by_step
+        cdef double[:, ::1] pinned = np.empty((self.longest, g.n_tags))
+        cdef Py_ssize_t sequence, i, tag, previous, cell, n_free
+        cdef const int32_t* own
+        cdef double* rows
+        cdef double weight, total = 0
+        cdef Trellis* t
+        with nogil:
+            for sequence in range(self.n_sequences):
+                t, weight = self.select(sequence), weights[sequence]
+                own, rows = &tags[self.offsets[sequence]], &residuals[self.offsets[sequence], 0]
+                total += expect(g, t, weight, rows, &counts[0, 0, 0])
+                n_free = 0
+                for i in range(t.length):
+                    n_free += own[i] < 0
+                if n_free:  # take away the expectation over all paths that have the given tags
+                    for i in range(t.length):
+                        for tag in range(g.n_tags):
+                            pinned[i, tag] = (
+                                t.emissions[i * t.pitch + tag] if own[i] < 0 or own[i] == tag
+                                else -INFINITY
+                            )
+                    t.emissions = &pinned[0, 0]
+                    total += expect(g, t, -weight, rows, &counts[0, 0, 0])
+                    continue
+                previous = g.n_tags
+                for i in range(t.length + 1):
+                    tag = own[i] if i < t.length else g.n_tags
+                    cell = matrix_at(g, t, i) + previous * g.width + tag
+                    (&counts[0, 0, 0])[cell] -= weight
+                    total -= weight * g.scores[cell]
+                    if i < t.length:
+                        rows[i * g.n_tags + tag] -= weight
+                        total -= weight * t.emissions[i * t.pitch + tag]
+                    previous = tag
+        return total, by_emission, by_step[:, :, :g.n_tags + 1]
 
     def span_probabilities(
         self,
@@ -159,6 +199,16 @@ cdef class Decoder:
                     )
                     span += 1
         return result
+
+
+cdef inline double expect(
+    const Graph* g, Trellis* t, double weight, double* tag_counts, double* step_counts
+) except? -1 nogil:
+    """Add a sequence's weighted expectations, and return its weighted ln Z."""
+    cdef double log_z = forward_backward(g, t)
+    add_marginals(g, t, weight, tag_counts, g.n_tags)
+    add_step_counts(g, t, weight, step_counts)
+    return weight * log_z
 
 
 cdef inline double arrival(
@@ -207,6 +257,7 @@ cdef Py_ssize_t rank_paths(
             path[row] = paths[detour.second.first * rows + row]
         path[detour.second.second.first] = detour.second.second.second
         for row in range(detour.second.second.first - 1, 0, -1):
+            spend(g, t, 1)
             tag = g.last_tags[path[row + 1]]
             path[row] = best_predecessor(g, t, row, path[row + 1])
             best_arrival = arrival(g, t, row, path[row], tag)
@@ -245,7 +296,7 @@ cdef inline int offer(
 cdef double span_probability(
     const Graph* g, Trellis* t, Py_ssize_t start, Py_ssize_t stop,
     int32_t label, const int32_t* labels, const uint8_t* joins,
-) noexcept nogil:
+) except? -1 nogil:
     """Sum the paths on which a span of `label` opens at `start` and closes just before `stop`."""
     cdef Py_ssize_t i, group, state, tag, target, columns = g.n_tags + 1
     cdef const double* before = t.alpha + start * g.stride
@@ -254,6 +305,7 @@ cdef double span_probability(
     cdef double* after
     cdef double step, total = 0, nothing = -INFINITY if t.in_logs else 0
     for i in range(start, stop + 1):
+        spend(g, t, 8)
         matrix = (g.scores if t.in_logs else g.weights) + matrix_at(g, t, i)
         after = t.scratch + i % 2 * g.stride
         fill(after, g.stride, nothing)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 
@@ -80,6 +81,22 @@ class Ragged(NamedTuple):
         """Return the rows for which ``keep`` is true."""
         lengths = self.lengths
         return Ragged.from_lengths(self.values[keep.repeat(lengths)], lengths[keep])
+
+    def positions(self, rows: NDArray[Any]) -> "Ragged":
+        """Return where the values of some rows are, in rows of the same lengths."""
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = Ragged.from_lengths(self.values, lengths).offsets
+        shifts = (self.offsets[rows] - offsets[:-1]).repeat(lengths)
+        return Ragged(np.arange(len(shifts)) + shifts, offsets)
+
+    def shifted(self, offset: int, outside: int) -> NDArray[Any]:
+        """Return the value ``offset`` places after each one, or ``outside`` past its row's ends."""
+        values = np.roll(self.values, -offset)
+        lengths = self.lengths
+        for distance in range(abs(offset)):
+            edges = self.offsets[1:] - 1 - distance if offset > 0 else self.offsets[:-1] + distance
+            values[edges[lengths > distance]] = outside
+        return values
 
     def row_of(self, position: int) -> int:
         """Return the row that holds ``values[position]``."""

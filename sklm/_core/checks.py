@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+import sklearn.utils
 
 from sklm._core.arrays import Floats
 
@@ -54,6 +55,15 @@ def check_option(name: str, value: Any, options: Collection[Option]) -> Option:
 def check_flag(name: str, value: Any) -> bool:
     """Return ``value`` if it is true or false."""
     return check_option(name, value, (False, True))
+
+
+def check_random_state(seed: Any) -> np.random.RandomState:
+    """Return a generator for None, an integer, a RandomState or a NumPy Generator."""
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if seed is not None and not isinstance(seed, np.random.RandomState):
+        seed = check_integer("random_state", seed, 0, 2**32 - 1)
+    return sklearn.utils.check_random_state(seed)
 
 
 def check_sample_weight(sample_weight: Any, n_sequences: int) -> Floats | None:

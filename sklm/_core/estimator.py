@@ -41,9 +41,17 @@ class Estimator(BaseEstimator, Generic[M]):
     _model_type: ClassVar[type[Model]]
     _model: M | None = None
 
+    @classmethod
+    def _load_model(cls, state: State) -> Any:
+        return cls._model_type.from_state(state)
+
     def _adopt(self, model: M) -> Self:
         """Replace what was learnt, in one step."""
-        self.__dict__.update(model.attributes(), _model=model)
+        attributes = model.attributes()
+        outdated = [name for name in vars(self) if name.endswith("_") and name not in attributes]
+        self.__dict__.update(attributes, _model=model)
+        for name in outdated:
+            delattr(self, name)
         return self
 
     def _fitted(self) -> M:
@@ -78,7 +86,7 @@ class Estimator(BaseEstimator, Generic[M]):
             )
         if (stored := state.pop("_model", None)) is not None:
             try:
-                model: Any = self._model_type.from_state(stored)
+                model: Any = self._load_model(stored)
             except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
                 raise ValueError(
                     f"The stored {name} is damaged ({error}). Restore the file, or fit it again."

@@ -140,6 +140,15 @@ class Lattice:
         marginals, log_z = _lattice.Decoder(self, True).marginals()
         return Ragged(marginals, self.offsets), log_z
 
+    def loss(self, tags: Ids, weights: Floats) -> tuple[float, Floats, Floats]:
+        """Return the weighted sum of -ln P(tags), and its gradients by emission and by transition.
+
+        A negative tag is left open, so that all paths with the other tags count.
+        """
+        if len(self.transitions.successors) > 1:
+            raise ValueError("Only a first-order lattice has gradients.")
+        return _lattice.Decoder(self, True).loss(tags, weights)
+
     def path_scores(self, tags: Ids) -> Floats:
         """Return the score of one given path for each sequence."""
         paths, boundary = Ragged(tags, self.offsets), self.transitions.n_tags

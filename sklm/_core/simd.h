@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #if defined(__GNUC__) && !defined(__clang__)
@@ -211,6 +212,21 @@ template <class N> inline N largest(const Pack<N>& a) {
     auto all = a.r[0];
     for (int i = 1; i < a.count; ++i) all = reg::max(all, a.r[i]);
     return reg::largest(all);
+}
+
+// target += scale * source, for a multiple of 8 floats: rows of tags are too short for whole packs.
+inline void add_scaled(float* target, const float* source, float scale, std::ptrdiff_t size) {
+    for (std::ptrdiff_t i = 0; i < size; i += 8) {
+#if defined(__AVX2__)
+        const __m256 product = _mm256_fmadd_ps(
+            _mm256_set1_ps(scale), _mm256_loadu_ps(source + i), _mm256_loadu_ps(target + i));
+        _mm256_storeu_ps(target + i, product);
+#else
+        float sums[8];
+        for (int j = 0; j < 8; ++j) sums[j] = target[i + j] + scale * source[i + j];
+        for (int j = 0; j < 8; ++j) target[i + j] = sums[j];
+#endif
+    }
 }
 
 // How many of `size` sorted integers, at most 16, are below `limit`. Reads no others.

@@ -35,4 +35,5 @@ cdef extern from "simd.h" namespace "sklm" nogil:
     float sum(Floats a)
     float largest(Floats a)
 
+    void add_scaled(float* target, const float* source, float scale, Py_ssize_t size)
     int count_below(const int32_t* ascending, int size, int32_t limit)

@@ -4,6 +4,7 @@
 # A sequence of n tokens takes n + 1 steps. Step i leads from row i of alpha to row i + 1, and the
 # last one takes the tag `n_tags`, the end, back to the boundary state.
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, exp, log, log1p
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
@@ -35,11 +36,22 @@ cdef struct Trellis:
     double* alpha  # out: (length + 2, stride)
     double* beta  # out: (length + 2, stride)
     double* scratch  # (2 * stride + width)
+    Py_ssize_t work  # done since Ctrl-C was last looked for
     bint in_logs  # out: whether local, alpha and beta hold logarithms
 
 
 cdef inline Py_ssize_t matrix_at(const Graph* g, const Trellis* t, Py_ssize_t step) noexcept nogil:
     return t.steps[step] * g.n_states * g.width if t.steps != NULL else 0
+
+
+cdef inline int spend(const Graph* g, Trellis* t, Py_ssize_t effort) except -1 nogil:
+    """Account for one step, and let Ctrl-C through about ten times a second."""
+    t.work += effort * g.n_states * g.width
+    if t.work > 1 << 27:
+        t.work = 0
+        with gil:
+            PyErr_CheckSignals()
+    return 0
 
 
 cdef inline void fill(double* row, Py_ssize_t size, double value) noexcept nogil:
@@ -63,7 +75,7 @@ cdef inline void load_emissions(const Graph* g, Trellis* t) noexcept nogil:
     t.local[t.length * g.width + g.n_tags] = 0
 
 
-cdef inline double viterbi(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline double viterbi(const Graph* g, Trellis* t) except? -1 nogil:
     """Fill alpha with the score of the best path to each state, and return the best of all.
 
     No back-pointers are kept: finding them again along one path costs less than storing all.
@@ -79,6 +91,7 @@ cdef inline double viterbi(const Graph* g, Trellis* t) noexcept nogil:
     fill(t.alpha, g.stride, -INFINITY)
     t.alpha[g.boundary] = 0
     for i in range(t.length + 1):
+        spend(g, t, 1)
         scores = g.scores + matrix_at(g, t, i)
         before = t.alpha + i * g.stride
         after = before + g.stride
@@ -100,7 +113,7 @@ cdef inline double viterbi(const Graph* g, Trellis* t) noexcept nogil:
     return t.alpha[(t.length + 1) * g.stride + g.boundary]
 
 
-cdef inline double scaled_forward(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline double scaled_forward(const Graph* g, Trellis* t) except? -1 nogil:
     """Run the forward pass with each row of alpha scaled to sum to 1, and return ln Z.
 
     The scale is folded into `local`. Returns infinity if a step leaves the range of a double.
@@ -126,6 +139,7 @@ cdef inline double scaled_forward(const Graph* g, Trellis* t) noexcept nogil:
     fill(t.alpha, g.stride, 0)
     t.alpha[g.boundary] = 1
     for i in range(t.length + 1):
+        spend(g, t, 1)
         weights = g.weights + matrix_at(g, t, i)
         local = t.local + i * g.width
         before = t.alpha + i * g.stride
@@ -162,7 +176,7 @@ cdef inline double scaled_forward(const Graph* g, Trellis* t) noexcept nogil:
     return log_z + log(product)
 
 
-cdef inline bint scaled_backward(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline bint scaled_backward(const Graph* g, Trellis* t) except -1 nogil:
     """Run the backward pass after `scaled_forward`, and return whether both can be trusted.
 
     A state whose alpha underflowed matters only if its beta is huge, so that is what is checked.
@@ -179,6 +193,7 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) noexcept nogil:
     fill(t.scratch, g.width, 0)
     t.beta[(t.length + 1) * g.stride + g.boundary] = 1
     for i in range(t.length, -1, -1):
+        spend(g, t, 1)
         weights = g.weights + matrix_at(g, t, i)
         local = t.local + i * g.width
         before = t.beta + i * g.stride
@@ -201,7 +216,7 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) noexcept nogil:
     return total < 1e150
 
 
-cdef inline double log_forward_backward(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline double log_forward_backward(const Graph* g, Trellis* t) except? -1 nogil:
     """Run both passes in logarithms, which is slow but has no limit of range, and return ln Z."""
     cdef Py_ssize_t i, group, state, tag, source, target
     cdef const double* scores
@@ -210,6 +225,7 @@ cdef inline double log_forward_backward(const Graph* g, Trellis* t) noexcept nog
     fill(t.beta, (t.length + 2) * g.stride, -INFINITY)
     t.alpha[g.boundary] = 0
     for i in range(t.length + 1):
+        spend(g, t, 32)
         for group in range(g.n_groups):
             for state in range(g.groups[group], g.groups[group + 1]):
                 scores = g.scores + matrix_at(g, t, i) + state * g.width
@@ -224,6 +240,7 @@ cdef inline double log_forward_backward(const Graph* g, Trellis* t) noexcept nog
         return log_z
     t.beta[(t.length + 1) * g.stride + g.boundary] = -log_z
     for i in range(t.length, -1, -1):
+        spend(g, t, 32)
         for group in range(g.n_groups):
             for state in range(g.groups[group], g.groups[group + 1]):
                 scores = g.scores + matrix_at(g, t, i) + state * g.width
@@ -236,7 +253,7 @@ cdef inline double log_forward_backward(const Graph* g, Trellis* t) noexcept nog
     return log_z
 
 
-cdef inline double forward_backward(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline double forward_backward(const Graph* g, Trellis* t) except? -1 nogil:
     """Fill alpha and beta so that their product is a state's probability, and return ln Z."""
     load_emissions(g, t)
     cdef double log_z = scaled_forward(g, t)
@@ -257,3 +274,64 @@ cdef inline double plus(const Trellis* t, double a, double b) noexcept nogil:
 
 cdef inline double probability(const Trellis* t, double forward, double backward) noexcept nogil:
     return exp(forward + backward) if t.in_logs else forward * backward
+
+
+cdef inline void add_marginals(
+    const Graph* g, const Trellis* t, double weight, double* out, Py_ssize_t pitch
+) noexcept nogil:
+    """After `forward_backward`, add each tag's weighted probability to each token's row."""
+    cdef Py_ssize_t i, state
+    cdef const double* alpha
+    cdef const double* beta
+    for i in range(t.length):
+        alpha, beta = t.alpha + (i + 1) * g.stride, t.beta + (i + 1) * g.stride
+        if g.n_groups == 1 and not t.in_logs:
+            for state in range(g.n_tags):
+                out[state] += weight * alpha[state] * beta[state]
+        else:
+            for state in range(g.n_states):
+                if state != g.boundary:
+                    out[g.last_tags[state]] += weight * probability(t, alpha[state], beta[state])
+        out += pitch
+
+
+cdef inline void add_step_counts(
+    const Graph* g, Trellis* t, double weight, double* counts
+) noexcept nogil:
+    """After `forward_backward` on a first-order graph, add how often each step is expected.
+
+    `counts` has the shape of the scores. This uses up `local`.
+    """
+    cdef Py_ssize_t i, j, state, cell, stop, start = 0
+    cdef double* ahead = t.local
+    cdef Doubles total
+    for i in range((t.length + 1) * g.width):  # width and stride are equal
+        ahead[i] = times(t, ahead[i], t.beta[g.width + i])
+    while start <= t.length:
+        stop = start + 1
+        while stop <= t.length and matrix_at(g, t, stop) == matrix_at(g, t, start):
+            stop += 1
+        for state in range(g.n_states):
+            cell = matrix_at(g, t, start) + state * g.width
+            if t.in_logs:
+                for i in range(start, stop):
+                    for j in range(g.n_states):
+                        counts[cell + j] += weight * exp(
+                            t.alpha[i * g.width + state] + g.scores[cell + j]
+                            + ahead[i * g.width + j]
+                        )
+                continue
+            for j in range(0, g.width, 8):
+                total = simd.fill(0)
+                for i in range(start, stop):
+                    total = simd.fma(
+                        simd.fill(t.alpha[i * g.width + state]),
+                        simd.load(ahead + i * g.width + j),
+                        total,
+                    )
+                total = simd.mul(total, simd.load(g.weights + cell + j))
+                simd.store(
+                    counts + cell + j,
+                    simd.fma(total, simd.fill(weight), simd.load(counts + cell + j)),
+                )
+        start = stop

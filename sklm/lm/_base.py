@@ -5,11 +5,16 @@ from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Objects, Ragged, object_array
-from sklm._core.checks import check_integer, check_number, check_option, check_sample_weight
+from sklm._core.checks import (
+    check_integer,
+    check_number,
+    check_option,
+    check_random_state,
+    check_sample_weight,
+)
 from sklm._core.estimator import Estimator
 from sklm._core.storage import public
 from sklm._core.threads import thread_map

@@ -1,6 +1,6 @@
 """The interface of every tagger."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain, pairwise
 from typing import Any, Self, TypeVar
 
@@ -16,8 +16,8 @@ from sklm._core.storage import public
 from sklm._core.threads import thread_map
 from sklm.tagging._constraints import allowed_steps
 from sklm.tagging._model import Scorer
-from sklm.text._batches import Batch, Row, all_rows, as_list, batches
-from sklm.text._spans import Span
+from sklm.text import Span, Spans
+from sklm.text._batches import Batch, Row, as_list, batches, token_text
 from sklm.text._splitter import Splitter
 from sklm.text._tags import UNSEEN, flatten_tags, tag_rows
 from sklm.text._tokenizer import TokenizerLike, make_splitter
@@ -187,7 +187,7 @@ class Tagger(Estimator[S]):
         """
         scheme, splitter = self._fitted().scheme, make_splitter(self.tokenizer)
 
-        def find(lattice: Lattice, batch: Batch) -> Iterator[list[Span]]:
+        def find(lattice: Lattice, batch: Batch) -> Iterator[Spans]:
             starts, stops, labels = scheme.spans(_best_paths(lattice, batch))
             confidences = lattice.span_probabilities(
                 starts, stops, labels, scheme.labels, scheme.joins
@@ -198,12 +198,12 @@ class Tagger(Estimator[S]):
             for row, first, (a, b) in zip(
                 batch.rows, lattice.offsets.tolist(), ranges, strict=False
             ):
-                text, offsets = _locate(row, splitter) if b > a else ("", [])
+                text, offsets = _locate(row, splitter)
                 spans = []
                 for start, stop, label, confidence in found[a:b]:
                     start, end = offsets[start - first][0], offsets[stop - first - 1][1]
                     spans.append(Span(scheme.names[label], text[start:end], start, end, confidence))
-                yield spans
+                yield Spans(spans, text)
 
         return self._collect(lambda *work: list(find(*work)), X, known)
 
@@ -212,7 +212,9 @@ class Tagger(Estimator[S]):
         allowed_steps(self.constraints, model)
         return self._adopt(model)
 
-    def _map(self, function: Callable[[Lattice, Batch], Result], X: Any) -> Iterator[Result]:
+    def _map(
+        self, function: Callable[[Lattice, Batch], Result], cut: Iterable[Batch]
+    ) -> Iterator[Result]:
         """Apply a function to the constrained lattice of each batch."""
         model, splitter = self._fitted(), make_splitter(self.tokenizer)
         allowed = allowed_steps(self.constraints, model)
@@ -221,30 +223,33 @@ class Tagger(Estimator[S]):
             lattice = model.lattice(batch, splitter)
             return function(lattice if allowed is None else lattice.restricted(allowed), batch)
 
-        return thread_map(work, batches(X, _LATTICE_SIZE // model.scores_per_token), self.n_jobs)
+        return thread_map(work, cut, self.n_jobs)
+
+    def _batches(self, X: Any) -> Iterator[Batch]:
+        return batches(X, _LATTICE_SIZE // self._fitted().scores_per_token)
 
     def _map_tagged(
         self, function: Callable[[Lattice, Batch, Ids], Result], X: Any, y: Any
     ) -> Iterator[Result]:
         """Apply a function to each batch's lattice and the ids of its tags."""
-        tag_set, X = self._fitted().tags, all_rows(X)
-        rows = tag_rows(y, len(X))
+        tag_set, cut = self._fitted().tags, list(self._batches(X))
+        rows = tag_rows(y, cut[-1].stop if cut else 0)
 
         def work(lattice: Lattice, batch: Batch) -> Result:
             tags = flatten_tags(rows[batch.first : batch.stop], lattice.offsets, "y", batch.first)
             return function(lattice, batch, tag_set.encode(tags))
 
-        return self._map(work, X)
+        return self._map(work, cut)
 
     def _collect(
         self, function: Callable[[Lattice, Batch], list[Any]], X: Any, known: Any
     ) -> Objects:
         """Gather a function's result for each sequence, with the known tags pinned."""
         if known is None:
-            return object_array(chain.from_iterable(self._map(function, X)))
-        tag_set, X, given = self._fitted().tags, all_rows(X), as_list(known)
+            return object_array(chain.from_iterable(self._map(function, self._batches(X))))
+        tag_set, cut, given = self._fitted().tags, list(self._batches(X)), as_list(known)
         filled = known if given is None else [[] if row is None else row for row in given]
-        rows = tag_rows(filled, len(X), "known")
+        rows = tag_rows(filled, cut[-1].stop if cut else 0, "known")
 
         def work(lattice: Lattice, batch: Batch) -> list[Any]:
             lengths = enumerate(np.diff(lattice.offsets).tolist(), batch.first)
@@ -258,7 +263,7 @@ class Tagger(Estimator[S]):
                 )
             return function(lattice.pinned(pins.values), batch)
 
-        return object_array(chain.from_iterable(self._map(work, X)))
+        return object_array(chain.from_iterable(self._map(work, cut)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -298,5 +303,6 @@ def _locate(row: Row, splitter: Splitter) -> tuple[str, list[tuple[int, int]]]:
     """Return the text that a row's offsets refer to, and those of each token."""
     if isinstance(row, str):
         return row, splitter.locate(row)
-    starts = accumulate((len(token) + 1 for token in row), initial=0)
-    return " ".join(row), [(start, after - 1) for start, after in pairwise(starts)]
+    words = list(map(token_text, row))
+    starts = accumulate((len(word) + 1 for word in words), initial=0)
+    return " ".join(words), [(start, after - 1) for start, after in pairwise(starts)]

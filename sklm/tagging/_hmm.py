@@ -3,10 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from sklm._core.arrays import Floats, object_array
-from sklm._core.checks import check_integer, check_number
+from sklm._core.checks import check_integer, check_number, check_random_state
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
 from sklm.tagging._base import Tagger, score_paths
@@ -156,7 +155,7 @@ class HMMTagger(Tagger[HMM]):
         ndarray of shape (n_sequences,)
             An empty sequence has ``-inf`` unless the training data had one.
         """
-        parts = self._map(lambda lattice, _: lattice.marginals()[1], X)
+        parts = self._map(lambda lattice, _: lattice.marginals()[1], self._batches(X))
         return np.concatenate([np.empty(0), *parts])
 
     def sample(

@@ -2,6 +2,7 @@
 
 import io
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -14,32 +15,63 @@ Row = str | list[Any]
 _EXPECTED = "X must be an iterable of sequences, each a string or a list of tokens"
 
 
+class Columns:
+    """The columns of a DataFrame that describe whole sequences, as strings; None for a null."""
+
+    def __init__(self, frame: Any = None) -> None:
+        self._frame = frame
+        self._found: dict[str, list[str | None] | None] = {}
+
+    def get(self, name: str) -> list[str | None] | None:
+        """Return a column, or None if ``X`` has no such column."""
+        if name not in self._found:
+            values = None if self._frame is None else find_column(self._frame, name)
+            self._found[name] = None if values is None else list(map(context_value, values))
+        return self._found[name]
+
+
+def context_value(value: Any) -> str | None:
+    """Return a cell as a string. A column with nulls may have made 1 into 1.0."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip()) or None
+    if value is None or str(value) in ("nan", "<NA>", "NaT"):
+        return None
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 class Batch(NamedTuple):
     """Consecutive rows of ``X``."""
 
     rows: tuple[Row, ...]
     first: int  # the number of the first row
+    columns: Columns | None = None  # of all of X
 
     @property
     def stop(self) -> int:
         """The number of the row after the last."""
         return self.first + len(self.rows)
 
+    def context(self, name: str) -> list[str | None]:
+        """Return each row's value in a column of ``X``; None where it has none."""
+        column = self.columns and self.columns.get(name)
+        return column[self.first : self.stop] if column else [None] * len(self.rows)
+
 
 def batches(X: Any, size: int = BATCH_SIZE) -> Iterator[Batch]:
     """Cut ``X`` into batches of about ``size``, reading a stream only as far as needed."""
     rows: list[Row] = []
     first = filled = 0
+    columns = Columns(X) if is_frame(X) else None
     for row in _iterate(X):
         if type(row) is not str and type(row) is not list:
             row = _as_row(row, first + len(rows))
         rows.append(row)
         filled += len(row) + 1
         if filled >= size:
-            yield Batch(tuple(rows), first)
+            yield Batch(tuple(rows), first, columns)
             first, rows, filled = first + len(rows), [], 0
     if rows:
-        yield Batch(tuple(rows), first)
+        yield Batch(tuple(rows), first, columns)
 
 
 def all_rows(X: Any) -> list[Row]:
@@ -56,6 +88,13 @@ def as_list(values: Any) -> list[Any] | None:
     if hasattr(values, "to_list"):
         return values.to_list()
     return list(values) if isinstance(values, Iterable) and not is_frame(values) else None
+
+
+def token_text(token: Any) -> str:
+    """Return the text of a token, which may be given as a dict of its features."""
+    if isinstance(token, Mapping):
+        token = token.get("token", token.get("word"))
+    return token if isinstance(token, str) else "_"
 
 
 def is_frame(X: Any) -> bool:

@@ -27,6 +27,11 @@ cdef extern from "Python.h":
 
 KINDS = ("word", "whitespace", "char")
 
+# The zero-width spaces and the marks of writing direction.
+INVISIBLE_GAPS = (
+    "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufeff"
+)
+
 cdef enum Kind:
     WORD
     WHITESPACE
@@ -34,7 +39,7 @@ cdef enum Kind:
 
 cdef enum Class:
     SPACE
-    GAP  # separates words but is not whitespace: control characters, the zero-width space
+    GAP  # separates words but is not whitespace: control and invisible characters
     LETTER
     DIGIT
     MARK  # belongs to the character before it: accents, joiners, skin tones
@@ -65,7 +70,7 @@ cdef int classify_up_to(Py_ssize_t limit) except -1:
         category = unicodedata.category(chr(code))
         if c.isspace():
             classes[code] = SPACE
-        elif category == "Cc" or code in (0x200B, 0xFEFF):
+        elif category == "Cc" or c in INVISIBLE_GAPS:
             classes[code] = GAP
         elif category in ("Mn", "Mc", "Me", "Cf") or 0x1F3FB <= code <= 0x1F3FF:
             classes[code] = MARK
@@ -120,7 +125,8 @@ cdef inline Py_ssize_t word_end(const Text* text, Py_ssize_t i) noexcept nogil:
         elif current == SYMBOL:
             c = character(text, i)
             if not (
-                (c == c"'" or c == 0x2019) and class_at(text, i + 1) == LETTER
+                (c == c"'" or c == 0x2019 or c == 0xB7 or c == 0x5F4)
+                and class_at(text, i + 1) == LETTER
                 or (c == c"." or c == c",") and last == DIGIT and class_at(text, i + 1) == DIGIT
             ):
                 return i

@@ -32,10 +32,6 @@ class Splitter(ABC):
     def _prepare(self, text: str) -> Row:
         """Return the tokens of a string, or a string in which the scanner will find them."""
 
-    def join(self, tokens: list[str]) -> str:
-        """Return a text made of tokens."""
-        return ("" if self.kind == "char" else " ").join(tokens)
-
     def tokens(self, row: Row) -> list[Any]:
         """Return the tokens of a row."""
         return self.split(row) if isinstance(row, str) else row

@@ -1,0 +1,263 @@
+"""Features, and the three ways to combine them."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from itertools import chain, product
+from typing import Any, ClassVar, NamedTuple, Self
+
+from sklearn.base import BaseEstimator
+
+from sklm._core.checks import check_integer
+from sklm._core.storage import State, public
+from sklm.features._tokens import Tokens
+from sklm.text._batches import as_list
+
+MAX_OFFSET = 100
+MAX_TEMPLATES = 10_000
+
+
+class Factor(NamedTuple):
+    """An elementary feature, looked at some tokens away."""
+
+    atom: "Atom"
+    offset: int
+
+
+Template = tuple[Factor, ...]  # the product of its factors
+
+
+@public("sklm.features")
+class Feature(BaseEstimator):
+    """The base class of feature functions.
+
+    A feature gives each token some *attributes*: names such as ``suffix=ing``, each with a value
+    that is usually 1. Features have parameters as estimators do, so they clone and can be searched
+    over. Read more in :ref:`features`.
+
+    Examples
+    --------
+    >>> from sklm.features import Lower, Shape, Suffix
+    >>> Suffix(3) + Lower().at(-1, 0) + Shape() * Shape().at(1)
+    Suffix(lengths=3) + Lower().at(-1, 0) + Shape() * Shape().at(1)
+    """
+
+    def at(self, *offsets: int) -> "Window":
+        """Look at neighbouring tokens.
+
+        Parameters
+        ----------
+        *offsets : int
+            How far to look: -1 is the previous token, and 0 the token itself.
+
+        Returns
+        -------
+        Window
+        """
+        return Window(self, offsets)
+
+    def __add__(self, other: Any) -> "Union":
+        return Union([*_parts(self, Union), *_parts(other, Union)])
+
+    def __radd__(self, other: Any) -> "Union":
+        return Union([*_parts(other, Union), *_parts(self, Union)])
+
+    def __mul__(self, other: Any) -> "Cross":
+        return Cross([*_parts(self, Cross), *_parts(other, Cross)])
+
+    def _templates(self) -> list[Template]:
+        """Check the parameters, and return the products of elementary features."""
+        raise ValueError("Feature is only a base class. Wrap your own function in Function.")
+
+    def __getstate__(self) -> State:
+        return dict(vars(self))
+
+    def __setstate__(self, state: State) -> None:
+        # A parameter that is newer than the stored feature takes its default.
+        parameters = inspect.signature(type(self)).parameters.values()
+        self.__dict__.update({each.name: each.default for each in parameters} | state)
+
+
+class Atom(Feature):
+    """A feature that is no combination of others.
+
+    It has a result for each word, or if that is not enough to know, for each token. A result is
+    anything that `Function` may return.
+    """
+
+    _name: str
+    _reads_words = True
+    _shares_label = True  # whether two of this kind mean the same by an attribute of one name
+
+    def _label(self) -> str:
+        """Return the start of the attributes' names."""
+        return self._name
+
+    def _per_word(self) -> bool:
+        return True
+
+    def _check(self) -> None:
+        """Check the parameters."""
+
+    def _prepared(self) -> "Atom":
+        """Return the atom to evaluate, with any work done that need not be repeated."""
+        return self
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        raise NotImplementedError
+
+    def _of_tokens(self, tokens: Tokens) -> list[Any]:
+        raise NotImplementedError
+
+    def _templates(self) -> list[Template]:
+        self._check()
+        return [(Factor(self, 0),)]
+
+
+class _Combination(Feature):
+    """A list of features, whose parameters are reached by position, as in ``0__lengths``."""
+
+    _symbol: ClassVar[str]
+
+    def __init__(self, features: Sequence[Any]) -> None:
+        self.features = features
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, and if ``deep`` each feature and its parameters by position."""
+        params = super().get_params(deep=False)
+        for position, feature in enumerate(as_list(self.features) or [] if deep else []):
+            params[str(position)] = feature
+            if isinstance(feature, Feature):
+                params |= {f"{position}__{key}": v for key, v in feature.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. The name of a position replaces the feature there."""
+        self.features = params.pop("features", self.features)
+        for position in range(len(self.features)):
+            if str(position) in params:
+                self.features = list(self.features)
+                self.features[position] = params.pop(str(position))
+        return super().set_params(**params)
+
+    def _each(self) -> list[list[Template]]:
+        if not (features := as_list(self.features)):
+            raise ValueError(f"A list of at least one feature is needed; got {self.features!r}.")
+        return [as_feature(feature)._templates() for feature in features]
+
+    def __repr__(self) -> str:
+        features = as_list(self.features) or []
+        if len(features) < 2 or not all(isinstance(each, Feature) for each in features):
+            return f"{type(self).__name__}({self.features!r})"
+        bracketed = (f"({each!r})" if type(each) is Union else repr(each) for each in features)
+        return f" {self._symbol} ".join(bracketed)
+
+
+@public("sklm.features")
+class Union(_Combination):
+    """The attributes of several features together; ``a + b`` for short.
+
+    Parameters
+    ----------
+    features : list of features or functions
+        A search reaches them by position: ``features__1__lengths``, or ``features__1`` to replace
+        one.
+
+    Examples
+    --------
+    >>> from sklm.features import Lower, Suffix
+    >>> (Lower() + Suffix(2)).set_params(**{"1__lengths": 3})
+    Lower() + Suffix(lengths=3)
+    """
+
+    _symbol = "+"
+
+    def _templates(self) -> list[Template]:
+        return list(chain.from_iterable(self._each()))
+
+
+@public("sklm.features")
+class Cross(_Combination):
+    """Every combination of one attribute from each of several features; ``a * b`` for short.
+
+    A linear model needs a cross to see how features interact. The values are multiplied.
+
+    Parameters
+    ----------
+    features : list of features or functions
+
+    Examples
+    --------
+    >>> from sklm.features import Length, Shape, TokenFeaturizer
+    >>> TokenFeaturizer(Shape() * Length()).transform(["10115"])[0]
+    [{'shape=9 & length=5': 1.0}]
+    """
+
+    _symbol = "*"
+
+    def _templates(self) -> list[Template]:
+        parts = self._each()
+        if math.prod(map(len, parts)) > MAX_TEMPLATES:
+            raise ValueError(f"A cross may make at most {MAX_TEMPLATES:,} combinations.")
+        return [tuple(chain.from_iterable(templates)) for templates in product(*parts)]
+
+
+@public("sklm.features")
+class Window(Feature):
+    """A feature of neighbouring tokens; ``feature.at(-1, 1)`` for short.
+
+    Past either end of the sequence, the attribute is ``<outside>``.
+
+    Parameters
+    ----------
+    feature : feature or function
+    offsets : int or sequence of int, default=(-1, 0, 1)
+
+    Examples
+    --------
+    >>> from sklm.features import Lower, TokenFeaturizer
+    >>> TokenFeaturizer(Lower().at(-1)).transform(["Elm Street"])[0]
+    [{'-1:lower<outside>': 1.0}, {'-1:lower=elm': 1.0}]
+    """
+
+    def __init__(self, feature: Any, offsets: int | Sequence[int] = (-1, 0, 1)) -> None:
+        self.feature = feature
+        self.offsets = offsets
+
+    def _templates(self) -> list[Template]:
+        return [
+            tuple(Factor(atom, offset + shift) for atom, offset in template)
+            for shift in check_integers("offsets", self.offsets, -MAX_OFFSET, MAX_OFFSET)
+            for template in as_feature(self.feature)._templates()
+        ]
+
+    def __repr__(self) -> str:
+        if not isinstance(self.feature, Feature) or not (offsets := as_list(self.offsets)):
+            return f"Window({self.feature!r}, {self.offsets!r})"
+        inner = f"({self.feature!r})" if isinstance(self.feature, _Combination) else self.feature
+        return f"{inner}.at({', '.join(map(repr, offsets))})"
+
+
+def as_feature(feature: Any) -> Feature:
+    """Accept a feature, a plain function, or a list of either."""
+    from sklm.features._user import Function
+
+    if isinstance(feature, Feature):
+        return feature
+    if isinstance(feature, list | tuple):
+        return Union(feature)
+    if callable(feature) and not isinstance(feature, type):
+        return Function(feature)
+    raise ValueError(
+        "A feature must be an object from sklm.features, such as Suffix(3), a function, or a list "
+        f"of those; got {feature!r:.60}."
+    )
+
+
+def check_integers(name: str, values: Any, low: int, high: int) -> list[int]:
+    """Return the distinct integers of a parameter that may be one or several."""
+    return sorted({check_integer(name, each, low, high) for each in as_list(values) or [values]})
+
+
+def _parts(feature: Any, kind: type[_Combination]) -> list[Any]:
+    return list(feature.features) if type(feature) is kind else [feature]

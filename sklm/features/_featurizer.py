@@ -1,0 +1,106 @@
+"""Feature functions as a step of a pipeline."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from sklearn.utils import Tags
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Objects, Ragged, object_array
+from sklm._core.estimator import Estimator
+from sklm._core.storage import public
+from sklm.features._extractor import Extractor
+from sklm.features._reader import context_names, is_given, make_extractor
+from sklm.features._tokens import Tokens
+from sklm.text._batches import batches
+from sklm.text._tokenizer import TokenizerLike, make_splitter
+from sklm.text._transformer import SequenceTransformer
+
+
+@public("sklm")
+class TokenFeaturizer(SequenceTransformer, Estimator[Any]):
+    """Turn each token into a dict of its attributes.
+
+    It shows what features do, and feeds taggers that take dicts, such as sklearn-crfsuite's.
+    sklm's own taggers take them too, but are many times faster when given the features directly.
+    It needs no fitting. Read more in :ref:`features`.
+
+    Parameters
+    ----------
+    features : feature, function or list of those, optional
+        The default is :func:`~sklm.features.text_features`.
+    context : "auto", list of str or None, default="auto"
+        The columns of a DataFrame that :class:`~sklm.features.Context` reads. ``"auto"`` means
+        ``country`` and ``language``, where present.
+    tokenizer : {"whitespace", "word", "char"}, Tokenizer or callable, default="whitespace"
+        How a string is split. Lists of tokens are used as they are.
+
+    Examples
+    --------
+    >>> from sklm import TokenFeaturizer
+    >>> from sklm.features import Lower, Shape
+    >>> TokenFeaturizer(Lower() + Shape()).transform(["7 Elm"]).tolist()
+    [[{'lower=7': 1.0, 'shape=9': 1.0}, {'lower=elm': 1.0, 'shape=Aa': 1.0}]]
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        *,
+        context: str | Sequence[str] | None = "auto",
+        tokenizer: TokenizerLike = "whitespace",
+    ) -> None:
+        self.features = features
+        self.context = context
+        self.tokenizer = tokenizer
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Check the parameters. There is nothing to learn.
+
+        Parameters
+        ----------
+        X, y : ignored
+
+        Returns
+        -------
+        self
+        """
+        if self.features is not None:
+            Extractor(self.features)
+        context_names(self.context, [])
+        make_splitter(self.tokenizer)
+        return self
+
+    def transform(self, X: Any) -> Objects:
+        """Compute the attributes of each token.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            For each sequence a list with a dict for each token, from names to values.
+        """
+        cut, splitter = list(batches(X)), make_splitter(self.tokenizer)
+        extractor = make_extractor(self.features, is_given(cut))
+        names = context_names(self.context, cut)
+        tokens = (Tokens.read(batch, splitter, names, extractor.given) for batch in cut)
+        return object_array(row for each in tokens for row in attribute_dicts(extractor, each))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def attribute_dicts(extractor: Extractor, tokens: Tokens) -> list[list[dict[str, float]]]:
+    """Return for each sequence the attributes of each token."""
+    attributes = Vocabulary()
+    table = extractor.token_table(tokens, attributes, adding=True, whole=True)
+    matrix = table.matrix(max(len(attributes), 1))
+    matrix.sum_duplicates()
+    names = Ragged(object_array(attributes.words)[matrix.indices], matrix.indptr).lists()
+    values = Ragged(matrix.data, matrix.indptr).lists()
+    return tokens.ids.with_values(object_array(map(dict, map(zip, names, values)))).lists()

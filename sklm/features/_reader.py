@@ -1,0 +1,50 @@
+"""Settle an estimator's ``features`` and ``context`` against its input."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklm.features._extractor import Extractor
+from sklm.features._presets import text_features
+from sklm.features._sequence import check_names
+from sklm.features._storage import describe, rebuild
+from sklm.features._tokens import has_given_features
+from sklm.features._user import Given
+from sklm.text._batches import Batch
+
+_AUTOMATIC = ("country", "language")
+
+
+def context_names(context: Any, cut: Sequence[Batch]) -> tuple[str, ...]:
+    """Return the names of the context columns."""
+    if context is None:
+        return ()
+    if isinstance(context, str) and context == "auto":
+        return _AUTOMATIC
+    names = check_names("context", context)
+    for name in names:
+        if cut and (cut[0].columns is None or cut[0].columns.get(name) is None):
+            raise ValueError(
+                f"context names the column {name!r}, which X lacks. Pass a DataFrame with that "
+                "column beside 'tokens' or 'text'."
+            )
+    return names
+
+
+def is_given(cut: Sequence[Batch]) -> bool:
+    """Tell whether the tokens of ``X`` are ready-made features."""
+    return next((given for given in map(has_given_features, cut) if given is not None), False)
+
+
+def make_extractor(features: Any, given: bool) -> Extractor:
+    """Return the extractor of a copy of ``features``, which later changes do not reach."""
+    if features is None:
+        features = Given() if given else text_features()
+    extractor = Extractor(rebuild(describe(features)))
+    if given and extractor.needs_words:
+        raise ValueError(
+            "The tokens of X are ready-made features, but the chosen features need text. Pass "
+            "strings, or leave features=None, or choose among the dicts' keys with Given."
+        )
+    if extractor.given and not given:
+        raise ValueError("Given needs each token of X to be a dict of features, but X has text.")
+    return extractor

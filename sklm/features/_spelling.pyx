@@ -1,0 +1,48 @@
+"""The per-character loops of the word features."""
+
+import unicodedata
+
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+from libcpp.vector cimport vector
+
+
+def shapes(words, Py_ssize_t max_run):
+    """Return each word with A, a, x and 9 for its letters and digits, and runs cut to `max_run`."""
+    cdef vector[Py_UCS4] shape
+    cdef Py_UCS4 c, last
+    cdef Py_ssize_t run
+    result = []
+    for word in words:
+        shape.clear()
+        last, run = 0, 0
+        for c in <str?>word:
+            if c.isupper():
+                c = "A"
+            elif c.islower():
+                c = "a"
+            elif c.isdigit():
+                c = "9"
+            elif c.isalpha():
+                c = "x"
+            elif c >= 0x300 and unicodedata.category(c)[0] == "M":
+                continue
+            run = run + 1 if c == last else 1
+            last = c
+            if run <= max_run:
+                shape.push_back(c)
+        result.append(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, shape.data(), shape.size()))
+    return result
+
+
+def affixes(words, list lengths not None, bint suffix):
+    """Return each word's prefixes or suffixes of the given lengths, as far as it has them."""
+    cdef str word
+    cdef Py_ssize_t n, size
+    result = []
+    for word in words:
+        size, own = len(word), []
+        for n in lengths:
+            if n <= size:
+                own.append(word[size - n:] if suffix else word[:n])
+        result.append(own)
+    return result

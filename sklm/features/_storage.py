@@ -1,0 +1,25 @@
+"""Features as plain data, so that a stored model keeps the ones it was fitted with."""
+
+from typing import Any
+
+from sklm._core.storage import require
+from sklm.features._base import Feature
+
+
+def describe(value: Any) -> Any:
+    """Replace sklm's features by dicts. What users passed in stays as it is."""
+    if isinstance(value, Feature) and type(value).__module__ == "sklm.features":
+        params = {name: describe(each) for name, each in value.get_params(deep=False).items()}
+        return {"sklm feature": type(value).__name__, "params": params}
+    return type(value)(map(describe, value)) if type(value) in (list, tuple) else value
+
+
+def rebuild(value: Any) -> Any:
+    """Undo `describe`."""
+    from sklm import features
+
+    if type(value) is dict and value.keys() == {"sklm feature", "params"}:
+        kind = getattr(features, value["sklm feature"])
+        require(isinstance(kind, type) and issubclass(kind, Feature), "a feature is of no kind")
+        return kind(**{name: rebuild(each) for name, each in value["params"].items()})
+    return type(value)(map(rebuild, value)) if type(value) in (list, tuple) else value

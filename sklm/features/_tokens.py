@@ -1,0 +1,58 @@
+"""Sequences as feature functions see them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Ragged, object_array
+from sklm.text._batches import Batch
+from sklm.text._splitter import Splitter
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """A batch, with each token as the id of one of the batch's distinct words."""
+
+    batch: Batch
+    ids: Ragged
+    words: tuple[str, ...]
+    context_names: tuple[str, ...]  # the columns that the tagger treats as context
+
+    @classmethod
+    def read(
+        cls, batch: Batch, splitter: Splitter, context_names: tuple[str, ...], given: bool
+    ) -> Self:
+        """Encode a batch. If its tokens are ``given`` as features, their word is empty."""
+        if not given:
+            words = Vocabulary()
+            ids = splitter.encode(batch, Vocabulary(), words)
+            return cls(batch, ids, words.words, context_names)
+        for number, row in enumerate(batch.rows, batch.first):
+            if any(isinstance(token, str) for token in row):
+                raise ValueError(
+                    f"Row {number} of X has text, but the features are ready-made. Give a dict of "
+                    "features for every token, in fitting and in predicting alike."
+                )
+        lengths = list(map(len, batch.rows))
+        ids = Ragged.from_lengths(np.zeros(sum(lengths), np.int32), lengths)
+        return cls(batch, ids, ("",), context_names)
+
+    @cached_property
+    def sequences(self) -> list[list[str]]:
+        """The words of each sequence."""
+        return self.ids.with_values(object_array(self.words)[self.ids.values]).lists()
+
+    def spread(self, values: list[Any]) -> list[Any]:
+        """Give each token the value of its sequence."""
+        return object_array(values).repeat(self.ids.lengths).tolist()
+
+
+def has_given_features(batch: Batch) -> bool | None:
+    """Tell whether the first token of a batch is a set of features; None if there is none."""
+    for row in batch.rows:
+        if len(row):
+            return not isinstance(row, str) and isinstance(row[0], dict | list | tuple | set)
+    return None

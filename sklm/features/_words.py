@@ -1,0 +1,279 @@
+"""Features that depend on a token's spelling alone."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import filterfalse
+from typing import Any
+
+from sklm._core.checks import check_integer
+from sklm._core.storage import public
+from sklm.features._base import Atom, check_integers
+from sklm.features._spelling import affixes, shapes
+
+_LONGEST = 100  # affix or n-gram
+
+
+@public("sklm.features")
+class Bias(Atom):
+    """An attribute that every token has, through which a model learns how common each tag is.
+
+    Examples
+    --------
+    >>> from sklm.features import Bias, TokenFeaturizer
+    >>> TokenFeaturizer(Bias()).transform(["Elm"])[0]
+    [{'bias': 1.0}]
+    """
+
+    _name = "bias"
+    _reads_words = False
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return [True] * len(words)
+
+
+@public("sklm.features")
+class Token(Atom):
+    """The token as it is.
+
+    Examples
+    --------
+    >>> from sklm.features import Token, TokenFeaturizer
+    >>> TokenFeaturizer(Token()).transform(["Elm"])[0]
+    [{'token=Elm': 1.0}]
+    """
+
+    _name = "token"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return list(words)
+
+
+@public("sklm.features")
+class Lower(Atom):
+    """The token in lower case.
+
+    Examples
+    --------
+    >>> from sklm.features import Lower, TokenFeaturizer
+    >>> TokenFeaturizer(Lower()).transform(["Elm"])[0]
+    [{'lower=elm': 1.0}]
+    """
+
+    _name = "lower"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return list(map(str.lower, words))
+
+
+@public("sklm.features")
+class Bare(Atom):
+    """The token in lower case and without punctuation, unless that is all it has.
+
+    Examples
+    --------
+    >>> from sklm.features import Bare, TokenFeaturizer
+    >>> TokenFeaturizer(Bare()).transform(["N.W., &"])[0]
+    [{'bare=nw': 1.0}, {'bare=&': 1.0}]
+    """
+
+    _name = "bare"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return list(map(bare, words))
+
+
+@public("sklm.features")
+class Length(Atom):
+    """The number of characters, as a category.
+
+    Parameters
+    ----------
+    limit : int, default=12
+        Longer tokens count as this long.
+
+    Examples
+    --------
+    >>> from sklm.features import Length, TokenFeaturizer
+    >>> TokenFeaturizer(Length()).transform(["Smith"])[0]
+    [{'length=5': 1.0}]
+    """
+
+    _name = "length"
+
+    def __init__(self, limit: int = 12) -> None:
+        self.limit = limit
+
+    def _check(self) -> None:
+        check_integer("limit", self.limit, 1)
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return [str(min(len(word), self.limit)) for word in words]
+
+
+@public("sklm.features")
+class DigitRatio(Atom):
+    """The share of a token's characters that are digits, as a number.
+
+    Examples
+    --------
+    >>> from sklm.features import DigitRatio, TokenFeaturizer
+    >>> TokenFeaturizer(DigitRatio()).transform(["221B Baker"])[0]
+    [{'digit_ratio': 0.75}, {}]
+    """
+
+    _name = "digit_ratio"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return [sum(map(str.isdigit, word)) / max(len(word), 1) for word in words]
+
+
+@public("sklm.features")
+class Shape(Atom):
+    """The kinds of character in a token.
+
+    ``A`` is a capital, ``a`` a small letter, ``x`` a letter without case and ``9`` a digit. Other
+    characters stand for themselves.
+
+    Parameters
+    ----------
+    max_run : int, default=1
+        Longer runs of one kind are cut to this. Above 1 it is part of the attribute's name.
+
+    Examples
+    --------
+    >>> from sklm.features import Shape, TokenFeaturizer
+    >>> TokenFeaturizer(Shape()).transform(["McCoy 3.50"])[0]
+    [{'shape=AaAa': 1.0}, {'shape=9.9': 1.0}]
+    """
+
+    def __init__(self, max_run: int = 1) -> None:
+        self.max_run = max_run
+
+    def _check(self) -> None:
+        check_integer("max_run", self.max_run, 1)
+
+    def _label(self) -> str:
+        return "shape" if self.max_run == 1 else f"shape{self.max_run}"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return shapes(words, self.max_run)
+
+
+class _Pieces(Atom):
+    """Pieces of a token, in lower case."""
+
+    lengths: int | Sequence[int]
+
+    def _check(self) -> None:
+        self._lengths()
+
+    def _lengths(self) -> list[int]:
+        return check_integers("lengths", self.lengths, 1, _LONGEST)
+
+
+@public("sklm.features")
+class Prefix(_Pieces):
+    """The first characters of a token, in lower case.
+
+    Parameters
+    ----------
+    lengths : int or sequence of int, default=(1, 2, 3)
+
+    Examples
+    --------
+    >>> from sklm.features import Prefix, TokenFeaturizer
+    >>> TokenFeaturizer(Prefix((1, 2))).transform(["Undoing"])[0]
+    [{'prefix=u': 1.0, 'prefix=un': 1.0}]
+    """
+
+    _name = "prefix"
+
+    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3)) -> None:
+        self.lengths = lengths
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return affixes(map(str.lower, words), self._lengths(), False)
+
+
+@public("sklm.features")
+class Suffix(_Pieces):
+    """The last characters of a token, in lower case.
+
+    Parameters
+    ----------
+    lengths : int or sequence of int, default=(1, 2, 3, 4)
+
+    Examples
+    --------
+    >>> from sklm.features import Suffix, TokenFeaturizer
+    >>> TokenFeaturizer(Suffix(3)).transform(["Undoing"])[0]
+    [{'suffix=ing': 1.0}]
+    """
+
+    _name = "suffix"
+
+    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3, 4)) -> None:
+        self.lengths = lengths
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return affixes(map(str.lower, words), self._lengths(), True)
+
+
+@public("sklm.features")
+class CharNgrams(_Pieces):
+    """The distinct runs of characters in a lower-cased token, with ``<`` and ``>`` at its ends.
+
+    Parameters
+    ----------
+    lengths : int or sequence of int, default=3
+
+    Examples
+    --------
+    >>> from sklm.features import CharNgrams, TokenFeaturizer
+    >>> TokenFeaturizer(CharNgrams(3)).transform(["Elm"])[0]
+    [{'chars=<el': 1.0, 'chars=elm': 1.0, 'chars=lm>': 1.0}]
+    """
+
+    _name = "chars"
+
+    def __init__(self, lengths: int | Sequence[int] = 3) -> None:
+        self.lengths = lengths
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        lengths = self._lengths()
+        return [
+            list(dict.fromkeys(word[i : i + n] for n in lengths for i in range(len(word) - n + 1)))
+            for word in (f"<{word.lower()}>" for word in words)
+        ]
+
+
+@public("sklm.features")
+class Punctuation(Atom):
+    """The punctuation marks and symbols that a token starts with, holds or ends with.
+
+    Examples
+    --------
+    >>> from sklm.features import Punctuation, TokenFeaturizer
+    >>> TokenFeaturizer(Punctuation()).transform(["St., &"])[0]
+    [{'punctuation=inner .': 1.0, 'punctuation=last ,': 1.0}, {'punctuation=only': 1.0}]
+    """
+
+    _name = "punctuation"
+
+    def _of_words(self, words: Sequence[str]) -> list[Any]:
+        return [None if word.isalnum() else _marks(word) for word in words]
+
+
+def bare(word: str) -> str:
+    """Return a word in lower case and without punctuation, unless that is all it has."""
+    return (word if word.isalnum() else "".join(filterfalse(_is_mark, word)) or word).lower()
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PS"
+
+
+def _marks(word: str) -> list[str]:
+    places = {0: "first", len(word) - 1: "last"}
+    marks = [f"{places.get(i, 'inner')} {c}" for i, c in enumerate(word) if _is_mark(c)]
+    return ["only"] if len(marks) == len(word) else list(dict.fromkeys(marks))

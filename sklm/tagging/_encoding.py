@@ -1,0 +1,89 @@
+"""How a feature-based tagger reads its input: the features of tokens, and of transitions."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Ids
+from sklm._core.storage import State
+from sklm.features import Bias, Context
+from sklm.features._attributes import distinct_rows
+from sklm.features._extractor import Extractor, Table
+from sklm.features._reader import context_names, is_given, make_extractor
+from sklm.features._sequence import check_names
+from sklm.features._storage import describe, rebuild
+from sklm.features._tokens import Tokens
+from sklm.text._batches import Batch
+from sklm.text._splitter import Splitter
+
+
+class Block(NamedTuple):
+    """Some of the attributes of tokens: token ``i`` has the row ``rows[i]``, or else row ``i``."""
+
+    table: Table
+    rows: Ids | None = None
+
+    def of_tokens(self) -> Table:
+        """Return a row for each token."""
+        return self.table if self.rows is None else self.table.take(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """The features that a tagger was fitted with."""
+
+    states: Extractor  # what is weighed for each tag
+    edges: Extractor  # what is weighed for each pair of tags; its bias gives the shared transitions
+    context: tuple[str, ...]
+
+    @classmethod
+    def settle(cls, features: Any, edge_features: Any, context: Any, batch: Batch) -> Self:
+        """Check a tagger's parameters against its training data."""
+        given = is_given([batch])
+        edges = [Bias(), Context(), *([] if edge_features is None else [edge_features])]
+        return cls(
+            make_extractor(features, given),
+            make_extractor(edges, given),
+            context_names(context, [batch]),
+        )
+
+    def tokens(self, batch: Batch, splitter: Splitter) -> Tokens:
+        """Encode a batch."""
+        return Tokens.read(batch, splitter, self.context, self.states.given or self.edges.given)
+
+    def state_blocks(self, tokens: Tokens, attributes: Vocabulary, adding: bool) -> list[Block]:
+        """Return the attributes of each token, in blocks that have none in common."""
+        tables = self.states.word_tables(tokens.words, attributes, adding)
+        rows = self.states.group_rows(tokens.ids, len(tokens.words))
+        return [
+            Block(self.states.token_table(tokens, attributes, adding)),
+            *map(Block, tables, rows),
+        ]
+
+    def edge_block(self, tokens: Tokens, attributes: Vocabulary, adding: bool) -> tuple[Table, Ids]:
+        """Return the distinct sets of attributes of steps to tokens, and the set of each token."""
+        table = self.edges.token_table(tokens, attributes, adding, whole=True)
+        rows = distinct_rows(*table)
+        return table.take(np.unique(rows, return_index=True)[1]), rows
+
+    def to_state(self) -> State:
+        """Return the features as plain data."""
+        return {
+            "states": describe(self.states.feature),
+            "edges": describe(self.edges.feature),
+            "context": list(self.context),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Rebuild the features."""
+        states, edges = (Extractor(rebuild(state[name])) for name in ("states", "edges"))
+        return cls(states, edges, check_names("context", state["context"]))
+
+
+def step_rows(rows: Ids, offsets: Any) -> Ids:
+    """Return the edge row of each step: that of the token it leads to, or at the end, leaves."""
+    last = np.append(rows, np.int32(0))[offsets[1:] - 1] * (offsets[1:] > offsets[:-1])
+    return np.insert(rows, offsets[1:], last)

@@ -1,0 +1,149 @@
+"""The loss of a linear tagger on its examples, and the gradient.
+
+With edges, the model is a CRF and the loss is -ln P(tags given tokens). Without, each token's tag
+is predicted on its own, by a softmax. Chunks and the order of all sums are fixed, so the result is
+the same for any number of threads.
+"""
+
+from collections import deque
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles
+from sklm._core.lattice import Lattice, Transitions
+from sklm._core.threads import thread_map
+from sklm.tagging._encoding import step_rows
+from sklm.tagging._examples import Examples
+from sklm.tagging._kernels import kernels
+from sklm.tagging._weights import Layout
+
+_CHUNK_SIZE = 1 << 17  # scores that one task computes
+_CHUNKS_AT_A_TIME = 64  # whose residuals are kept until they are added to the gradient
+
+
+class _Chunk(NamedTuple):
+    first: int  # token
+    paths: Ragged
+    weights: Floats
+    matrices: Ids  # the rows of the edge table that it uses
+    steps: Ids | None
+
+
+class Objective:
+    """A function of one vector, which holds the weights of states and then those of edges."""
+
+    def __init__(
+        self, examples: Examples, states: Layout, edges: Layout, n_jobs: int | None = None
+    ) -> None:
+        self.examples, self.states, self.edges, self.n_jobs = examples, states, edges, n_jobs
+        self.products = [kernels.Product(block.table, states) for block in examples.blocks]
+        cuts = _cuts(examples.paths.offsets, _CHUNK_SIZE // states.width)
+        self.chunks = [self._chunk(start, stop) for start, stop in pairwise(cuts)]
+
+    def _chunk(self, start: int, stop: int) -> _Chunk:
+        examples = self.examples
+        paths, first = examples.paths.rows(start, stop), int(examples.paths.offsets[start])
+        matrices, steps = np.empty(0, np.int32), None
+        if examples.edges is not None:
+            rows = examples.edges[1][first : first + len(paths.values)]
+            matrices, own = np.unique(rows, return_inverse=True)
+            steps = step_rows(own.astype(np.int32), paths.offsets) if len(matrices) > 1 else None
+        return _Chunk(first, paths, examples.weights[start:stop], matrices, steps)
+
+    def __call__(self, x: Singles) -> tuple[float, Singles]:
+        """Return the loss and its gradient."""
+        return _Pass(self, x).run()
+
+
+class _Pass:
+    """One evaluation. Rows that many tokens share are scored once, and summed into once."""
+
+    def __init__(self, objective: Objective, x: Singles) -> None:
+        self.objective, self.examples = objective, objective.examples
+        self.x, self.gradient = x, np.zeros_like(x)
+        self.blocks = range(len(self.examples.blocks))
+        self.row_scores = list(thread_map(self._score_rows, self.blocks, objective.n_jobs))
+        if self.examples.edges is not None:
+            table = self.examples.edges[0]
+            self.edge_product = kernels.Product(table, objective.edges)
+            self.edge_scores = np.zeros((table.n_rows, objective.edges.width), np.float32)
+            self.edge_product.add_scores(x[objective.states.size :], 0, self.edge_scores)
+            self.edge_sums = np.zeros(self.edge_scores.shape)
+
+    def run(self) -> tuple[float, Singles]:
+        objective, total = self.objective, 0.0
+        self.row_sums = [np.zeros_like(scores) for scores in self.row_scores]
+        for start in range(0, len(objective.chunks), _CHUNKS_AT_A_TIME):
+            chunks, self.residuals = objective.chunks[start : start + _CHUNKS_AT_A_TIME], []
+            results = thread_map(self._chunk_loss, chunks, objective.n_jobs)
+            for chunk, (loss, residuals, by_step) in zip(chunks, results, strict=True):
+                total += loss
+                self.residuals.append((chunk.first, residuals))
+                if by_step is not None:
+                    self.edge_sums[chunk.matrices, : by_step.shape[1]] += by_step
+            self.is_last = chunks[-1] is objective.chunks[-1]
+            deque(thread_map(self._add_residuals, self.blocks, objective.n_jobs), 0)
+        if self.examples.edges is not None:
+            sums = self.edge_sums.astype(np.float32)
+            self.edge_product.add_gradient(sums, 0, self.gradient[objective.states.size :])
+        return total, self.gradient
+
+    def _score_rows(self, block: int) -> Singles:
+        table, rows = self.examples.blocks[block]
+        scores = np.zeros((0 if rows is None else table.n_rows, self.objective.states.width), "f4")
+        self.objective.products[block].add_scores(self.x, 0, scores)
+        return scores
+
+    def _chunk_loss(self, chunk: _Chunk) -> tuple[float, Singles, Floats | None]:
+        n_tags, n_tokens = self.examples.n_tags, len(chunk.paths.values)
+        scores = np.zeros((n_tokens, self.objective.states.width), np.float32)
+        for block, (_, rows) in enumerate(self.examples.blocks):
+            if rows is None:
+                self.objective.products[block].add_scores(self.x, chunk.first, scores)
+            else:
+                own = rows[chunk.first : chunk.first + n_tokens]
+                kernels.gather_rows(self.row_scores[block], own, scores)
+        if self.examples.edges is None:
+            return _softmax_loss(scores, n_tags, chunk), scores, None
+        size = n_tags + 1
+        matrices = self.edge_scores[chunk.matrices, : size * size].reshape(-1, size, size)
+        transitions = Transitions.first_order(matrices.astype(np.float64))
+        emissions = scores[:, :n_tags].astype(np.float64)
+        lattice = Lattice(emissions, chunk.paths.offsets, transitions, chunk.steps)
+        loss, scores[:, :n_tags], by_step = lattice.loss(chunk.paths.values, chunk.weights)
+        return loss, scores, by_step.reshape(len(matrices), -1)
+
+    def _add_residuals(self, block: int) -> None:
+        """Blocks share no attribute, so each can have a thread to itself."""
+        rows, product = self.examples.blocks[block].rows, self.objective.products[block]
+        for first, residuals in self.residuals:
+            if rows is None:
+                product.add_gradient(residuals, first, self.gradient)
+            else:
+                own = rows[first : first + len(residuals)]
+                kernels.scatter_rows(residuals, own, self.row_sums[block])
+        if self.is_last:
+            product.add_gradient(self.row_sums[block], 0, self.gradient)
+
+
+def _softmax_loss(scores: Singles, n_tags: int, chunk: _Chunk) -> float:
+    """Return the loss, and replace the scores by its gradient."""
+    weights = chunk.weights.repeat(chunk.paths.lengths)
+    right = (chunk.paths.values, np.arange(len(scores)))
+    by_tag = np.ascontiguousarray(scores[:, :n_tags].T)  # NumPy is slow along short rows
+    by_tag -= by_tag.max(axis=0)
+    losses = -by_tag[right].astype(np.float64)
+    np.exp(np.maximum(by_tag, -60, out=by_tag), out=by_tag)
+    totals = by_tag.sum(axis=0, dtype=np.float64)
+    by_tag *= (weights / totals).astype(np.float32)
+    by_tag[right] -= weights
+    scores[:, :n_tags] = by_tag.T
+    return float((weights * (losses + np.log(totals))).sum())
+
+
+def _cuts(offsets: Offsets, size: int) -> list[int]:
+    """Return where to cut sequences into chunks of about ``size`` tokens."""
+    starts = offsets.searchsorted(np.arange(0, offsets[-1], max(size, 1)))
+    return np.unique(np.append(starts, len(offsets) - 1)).tolist()

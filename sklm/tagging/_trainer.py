@@ -1,0 +1,149 @@
+"""Fit the weights of a linear tagger to examples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sklm._core.arrays import Offsets, Singles
+from sklm._core.progress import progress
+from sklm.tagging._examples import Examples
+from sklm.tagging._objective import Objective
+from sklm.tagging._optimizers import Loss, Penalty, adagrad, lbfgs
+from sklm.tagging._weights import Layout, padded
+
+_DENSE_WEIGHTS = 1 << 18  # allowed in dense rows of states, or one for each token if that is more
+_PART_TOKENS = 400  # in one step of the online solver
+_LEAST_PARTS = 16
+_PLATEAU = 5  # iterations over which the loss must fall by `tol`
+_POWER = 0.5
+
+# Matrices of weights and of the evidence for them, for states and for edges.
+Matrices = tuple[sparse.csr_array, sparse.csr_array]
+
+
+class Solution(NamedTuple):
+    """What a fit found."""
+
+    states: Matrices
+    edges: Matrices
+    losses: list[float]
+    validation_losses: list[float]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A solver with its settings."""
+
+    penalty: Penalty
+    max_iter: int
+    tol: float
+    all_possible_states: bool | None = None  # None for the frequent attributes only
+    learning_rate: float | None = None  # None for L-BFGS
+    patience: int = 0
+    random_state: np.random.RandomState | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def fit(
+        self, examples: Examples, start: tuple[Matrices, Matrices], held_out: Examples | None = None
+    ) -> Solution:
+        """Improve on the weights ``start``, which have a row for every attribute."""
+        counts = (
+            examples.state_counts(start[0][0].shape[0]),
+            examples.edge_counts(start[1][0].shape[0]),
+        )
+        budget = max(_DENSE_WEIGHTS, examples.n_tokens)
+        layouts = (
+            _layout(counts[0], start[0][0], budget, self.all_possible_states),
+            _layout(counts[1], start[1][0], budget, None),
+        )
+
+        def vector(states: sparse.csr_array, edges: sparse.csr_array) -> Singles:
+            return np.concatenate([layouts[0].pack(states), layouts[1].pack(edges)])
+
+        x, evidence = vector(start[0][0], start[1][0]), vector(start[0][1], start[1][1])
+        if self.learning_rate is None:
+            curvatures = np.concatenate(list(map(_curvatures, layouts, counts)))
+            evidence += curvatures / 10
+            scales = (curvatures + np.float32(2 * self.penalty.c2 + 1)) ** -_POWER
+            objective = Objective(examples, *layouts, self.n_jobs)
+            steps = lbfgs(objective, x, self.penalty, scales)
+        else:
+            assert self.random_state is not None
+            parts = list(_parts(examples, layouts, self.random_state))
+            steps = adagrad(parts, x, self.penalty, evidence, self.learning_rate, self.random_state)
+        check = None if held_out is None else Objective(held_out, *layouts, self.n_jobs)
+        x, losses, validation_losses = self._follow(steps, x, check)
+
+        def matrices(layout: Layout, part: slice) -> Matrices:
+            kept = x[part] != 0
+            return layout.unpack(x[part], kept), layout.unpack(evidence[part], kept)
+
+        states, edges = slice(layouts[0].size), slice(layouts[0].size, None)
+        return Solution(
+            matrices(layouts[0], states), matrices(layouts[1], edges), losses, validation_losses
+        )
+
+    def _follow(
+        self, steps: Iterator[tuple[Singles, float]], best: Singles, check: Loss | None
+    ) -> tuple[Singles, list[float], list[float]]:
+        """Take steps until a reason to stop, and return the best weights with the losses."""
+        losses: list[float] = []
+        checked: list[float] = []
+        for x, loss in progress(islice(steps, self.max_iter), self.verbose, "Fitting", "passes"):
+            losses.append(loss)
+            if not np.isfinite(loss):
+                raise ValueError(
+                    "Training diverged. Scale the features down, or the learning rate."
+                )
+            if check is not None:
+                checked.append(check(x)[0])
+            if not checked or checked[-1] == min(checked):
+                best = x
+            elif len(checked) - 1 - np.argmin(checked) >= self.patience:
+                break
+            if len(losses) > _PLATEAU and abs(losses[-1 - _PLATEAU] - loss) <= self.tol * loss:
+                break
+        return best, losses, checked
+
+
+def blank(n_attributes: int, n_columns: int) -> Matrices:
+    """Return weights that are all 0."""
+    matrix = sparse.csr_array((n_attributes, n_columns), dtype=np.float32)
+    return matrix, matrix
+
+
+def _layout(
+    counts: sparse.csr_array, start: sparse.csr_array, budget: int, all_dense: bool | None
+) -> Layout:
+    """Give weights to the pairs seen, and whole rows to as many frequent attributes as fit."""
+    totals, n_dense = counts.sum(axis=1), max(budget // padded(counts.shape[1]), 1)
+    dense = (totals > 0) & (all_dense is not False)
+    if all_dense is None and dense.sum() > n_dense:
+        dense = totals > np.partition(totals, -n_dense - 1)[-n_dense - 1]
+        dense[0] = True  # among edges, the shared transitions
+    return Layout.of(counts + abs(start), dense)
+
+
+def _curvatures(layout: Layout, counts: sparse.csr_array) -> Singles:
+    """Guess how sharply the loss bends along each weight."""
+    spread = layout.spread((counts.sum(axis=1) / counts.shape[1]).astype(np.float32))
+    return layout.pack(counts) + spread
+
+
+def _parts(
+    examples: Examples, layouts: tuple[Layout, Layout], random_state: np.random.RandomState
+) -> Iterator[tuple[Loss, Offsets]]:
+    """Deal the sequences into small problems, each over the weights that it touches."""
+    n_sequences = examples.paths.n_rows
+    n_parts = min(max(examples.n_tokens // _PART_TOKENS, _LEAST_PARTS), n_sequences)
+    for sequences in np.array_split(random_state.permutation(n_sequences), max(n_parts, 1))[
+        :n_parts
+    ]:
+        part, *attributes = examples.subset(sequences).renumbered()
+        (states, at), (edges, edges_at) = map(Layout.take, layouts, attributes)
+        yield Objective(part, states, edges), np.concatenate([at, edges_at + layouts[0].size])
