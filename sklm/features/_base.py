@@ -238,7 +238,7 @@ class Window(Feature):
         return f"{inner}.at({', '.join(map(repr, offsets))})"
 
 
-def as_feature(feature: Any) -> Feature:
+def as_feature(feature: Any, parameter: str = "features") -> Feature:
     """Accept a feature, a plain function, or a list of either."""
     from sklm.features._user import Function
 
@@ -249,8 +249,8 @@ def as_feature(feature: Any) -> Feature:
     if callable(feature) and not isinstance(feature, type):
         return Function(feature)
     raise ValueError(
-        "A feature must be an object from sklm.features, such as Suffix(3), a function, or a list "
-        f"of those; got {feature!r:.60}."
+        f"{parameter} must be an object from sklm.features, such as Suffix(3), a function, or a "
+        f"list of those; got {feature!r:.60}."
     )
 
 

@@ -10,6 +10,7 @@ from sklm._core.arrays import Ids
 from sklm._core.storage import State
 from sklm.features import Bias, Context
 from sklm.features._attributes import distinct_rows
+from sklm.features._base import as_feature
 from sklm.features._extractor import Extractor, Table
 from sklm.features._reader import context_names, is_given, make_extractor
 from sklm.features._sequence import check_names
@@ -42,7 +43,9 @@ class Encoding:
     def settle(cls, features: Any, edge_features: Any, context: Any, batch: Batch) -> Self:
         """Check a tagger's parameters against its training data."""
         given = is_given([batch])
-        edges = [Bias(), Context(), *([] if edge_features is None else [edge_features])]
+        edges = [Bias(), Context()]
+        if edge_features is not None:
+            edges.append(as_feature(edge_features, "edge_features"))
         return cls(
             make_extractor(features, given),
             make_extractor(edges, given),
