@@ -179,13 +179,28 @@ class CRFSuiteTagger(LinearTagger[LinearChain]):
                 f"got {options!r:.80}."
             )
         for name, value in options.items():
-            if name in ("num_memories", "period", "max_linesearch"):  # CRFsuite would crash on 0
-                check_integer(name, value, 1, 10_000)
+            _check_crfsuite_option(name, value)
         for name in ("all_possible_states", "all_possible_transitions"):
             settings[name] = check_flag(name, getattr(self, name))
         max_iter = check_integer("max_iter", self.max_iter, 1)
         extra = {"algorithm": algorithm, "max_iterations": max_iter, "verbose": bool(self.verbose)}
         return {**settings, **options, **extra}
+
+
+def _check_crfsuite_option(name: str, value: Any) -> None:
+    """CRFsuite reads a value that it cannot parse as 0, and crashes on some zeros."""
+    if name in ("num_memories", "period", "max_linesearch"):
+        check_integer(name, value, 1, 10_000)
+    elif name.startswith("calibration") and name not in ("calibration_eta", "calibration_rate"):
+        check_integer(name, value, 1, 10**9)
+    elif name == "pa_type":
+        check_integer(name, value, 0, 2)
+    elif name == "linesearch":
+        check_option(name, value, ("MoreThuente", "Backtracking", "StrongBacktracking"))
+    elif name in ("error_sensitive", "averaging"):
+        check_flag(name, value)
+    else:
+        check_number(name, value, above=name not in ("min_freq", "epsilon", "delta"))
 
 
 def _repeated(labels: Labels) -> list[int]:
