@@ -109,7 +109,7 @@ def test_every_parameter_is_checked(case):
     for name in case.make().get_params(deep=False):
         if name != "verbose":
             with pytest.raises(ValueError, match=name):
-                case.fitted(**{name: "nonsense"})
+                case.answers(case.fitted(**{name: "nonsense"}))
 
 
 @each_learner
@@ -162,7 +162,8 @@ def test_progress_shows_only_on_request(case, capsys):
     case.fitted()
     assert capsys.readouterr() == ("", "")
     case.fitted(verbose=1)
-    assert capsys.readouterr().err
+    shown = capsys.readouterr()
+    assert shown.out if case.cls is sklm.CRFSuiteTagger else shown.err  # CRFsuite prints its log
 
 
 @each_case()

@@ -12,10 +12,13 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
 from sklm._core.storage import FORMAT_VERSION
+from sklm.features import Feature, Suffix
 from tests.support.compare import assert_same
-from tests.support.recipes import each_case
+from tests.support.recipes import cases, each_case
 
 
 def by_pickle(estimator, _):
@@ -32,7 +35,8 @@ def by_memory_map(estimator, folder):
 
 
 def by_skops(estimator, _):
-    trusted = [f"sklm.{type(estimator).__name__}"]
+    features = (each for each in estimator.get_params().values() if isinstance(each, Feature))
+    trusted = [f"{type(each).__module__}.{type(each).__name__}" for each in (estimator, *features)]
     return skops.io.loads(skops.io.dumps(estimator), trusted=trusted)
 
 
@@ -55,7 +59,7 @@ def walk(value, path=()):
 def test_round_trip(case, store, tmp_path):
     estimator = case.fitted()
     loaded = store(estimator, tmp_path)
-    assert loaded.get_params() == estimator.get_params()
+    assert repr(loaded.get_params()) == repr(estimator.get_params())
     assert vars(loaded).keys() == vars(estimator).keys()
     assert_same(case.answers(loaded), case.answers(estimator))
     if hasattr(estimator, "partial_fit"):
@@ -75,7 +79,10 @@ def test_state_is_plain_and_has_a_version(case):
     case.answers(estimator)  # whatever this caches must stay out of the state
     state = estimator.__getstate__()
     assert state["format_version"] == FORMAT_VERSION
+    passed = {type(each) for each in case.settings.values() if isinstance(each, BaseEstimator)}
     for path, value in walk(state):
+        if type(value) in passed:  # what the user passes in is stored as it is
+            continue
         assert type(value) in (dict, list, tuple, str, int, float, bool, type(None), np.ndarray)
         if isinstance(value, np.ndarray):
             assert value.dtype.kind in "biuf", path
@@ -86,7 +93,8 @@ def test_state_is_plain_and_has_a_version(case):
 @each_case()
 def test_pickle_names_only_the_public_module(case):
     strings = {argument for _, argument, _ in pickletools.genops(pickle.dumps(case.fitted()))}
-    assert {each for each in strings if str(each).startswith("sklm")} == {"sklm"}
+    modules = {each for each in strings if str(each).partition(".")[0] == "sklm"}
+    assert modules - {"sklm.features"} == {"sklm"}
 
 
 @each_case(variants=False)
@@ -111,7 +119,7 @@ def damaged(value):
                 edited = value.copy()
                 edited.flat[value.size // 2] = wrong
                 yield edited
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple):
         yield from (value[:-1], value[::-1], value * 2)
     elif isinstance(value, dict):
         yield from ({key: value[key] for key in value if key != lost} for lost in value)
@@ -119,13 +127,17 @@ def damaged(value):
         yield from (-1, 2**40, float("nan"), "text")
 
 
-@each_case(having="_model_type")
+@pytest.mark.parametrize("case", [c for c in cases() if get_tags(c.cls()).requires_fit], ids=str)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_damaged_state_is_refused_or_works(case):
     # Kernels check no bounds, so a gap in the checks shows as another error or as a crash.
-    state, n_refused = case.fitted().__getstate__(), 0
+    # The features are few, since each of their parameters is damaged in turn.
+    few = {"features": Suffix((1, 2)).at(-1, 0)} if hasattr(case.make(), "features") else {}
+    state, n_refused = case.fitted(**few).__getstate__(), 0
     for path, value in list(walk(state["_model"], ("_model",)))[1:]:
         parent = reduce(getitem, path[:-1], state)
+        if isinstance(parent, tuple):  # it is damaged as a whole
+            continue
         for parent[path[-1]] in damaged(value):
             try:
                 estimator = restore(case.cls, state)
@@ -142,7 +154,7 @@ def test_damaged_state_is_refused_or_works(case):
                     estimator.partial_fit(case.family.X, case.family.y)
         parent[path[-1]] = value
     assert n_refused
-    assert_same(case.answers(restore(case.cls, state)), case.answers(case.fitted()))
+    assert_same(case.answers(restore(case.cls, state)), case.answers(case.fitted(**few)))
 
 
 @each_case(variants=False)

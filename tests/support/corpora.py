@@ -48,3 +48,12 @@ def zipf_corpus(n_sequences, n_words, seed=0, longest=8):
     lengths = rng.integers(0, longest + 1, n_sequences)
     words = iter(rng.choice(n_words, lengths.sum(), p=shares / shares.sum()).tolist())
     return [[f"w{next(words)}" for _ in range(length)] for length in lengths]
+
+
+def noisy_corpus(n_sequences, n_tags=3, seed=0, n_words=30):
+    """Return token lists, and tags that mostly follow from the word and the tag before."""
+    rng, X, y = np.random.default_rng(seed), zipf_corpus(n_sequences, n_words, seed), []
+    for row in X:
+        steps = [rng.integers(n_tags) if rng.random() < 0.2 else int(word[1:]) for word in row]
+        y.append([f"t{total % n_tags}" for total in np.cumsum(steps).tolist()])
+    return X, y

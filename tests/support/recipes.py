@@ -8,9 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 import sklm
+from sklm.features import Lower, Shape, Suffix
 from tests.support.corpora import TAGS, TEXTS
 from tests.support.discovery import public_estimators
 
@@ -29,6 +32,7 @@ class Family:
 LANGUAGE_MODEL = Family(("score_samples", "score_tokens", "predict", "predict_proba"))
 TAGGER = Family(("predict", "predict_proba", "predict_nbest", "parse"), y=TAGS)
 TOKENIZER = Family(("transform",), y=TAGS, next_step=sklm.HMMTagger)
+FEATURIZER = Family(("transform",), y=TAGS, next_step=sklm.CRFTagger)
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,28 @@ class Recipe:
 
 
 RECIPES = {
+    "CMMTagger": Recipe(
+        TAGGER,
+        {"c2": [0.1, 5.0]},
+        base={"max_iter": 10},
+        variants=({"estimator": LogisticRegression()},),
+    ),
+    "CRFSuiteTagger": Recipe(TAGGER, {"c2": [0.1, 5.0]}),
+    "CRFTagger": Recipe(
+        TAGGER,
+        {"c2": [0.1, 5.0]},
+        base={"max_iter": 10, "random_state": 0},
+        variants=({"solver": "adagrad", "edge_features": Shape(), "max_iter": 3},),
+    ),
     "HMMTagger": Recipe(TAGGER, {"alpha": [0.1, 5.0]}, variants=({"order": 2},)),
     "IndependentLanguageModel": Recipe(LANGUAGE_MODEL, {"smoothing": ["additive", "kneser-ney"]}),
     "MarkovLanguageModel": Recipe(
         LANGUAGE_MODEL,
         {"ngram": [1, 2]},
         variants=({"smoothing": "witten-bell", "unknown": "token", "min_count": 2, "prune": 1},),
+    ),
+    "TokenFeaturizer": Recipe(
+        FEATURIZER, {"features": [Lower(), Shape()]}, variants=({"features": Suffix(2).at(-1, 0)},)
     ),
     "Tokenizer": Recipe(TOKENIZER, {"casefold": [False, True]}),
 }
@@ -71,7 +91,8 @@ class Case:
         return self.recipe.family
 
     def make(self, **params):
-        return self.cls(**{**self.recipe.base, **self.settings, **params})
+        own = {name: clone(value, safe=False) for name, value in self.settings.items()}
+        return self.cls(**{**self.recipe.base, **own, **params})
 
     def fitted(self, **params):
         return self.make(**params).fit(self.family.X, self.family.y)

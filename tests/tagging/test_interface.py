@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from sklm import CRFTagger
 from sklm._core.arrays import object_array
 from sklm.tagging import Tagger
 from tests.support.compare import assert_same
@@ -203,7 +204,8 @@ def test_every_kind_of_y(case, convert):
     ],
 )
 def test_bad_y(case, tagger, y, message):
-    for method in (case.make().fit, tagger.score, tagger.log_proba):
+    learns_from_it = case.cls is CRFTagger and "None" in message
+    for method in (tagger.score, tagger.log_proba, *([] if learns_from_it else [case.make().fit])):
         with pytest.raises(ValueError, match=message):
             method(["a b", "c d e"], y)
 
