@@ -27,6 +27,7 @@ mathmpl_srcset = ["2x"]
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "tutorials",
+    "ignore_pattern": r"corpora\.py",  # imported by the tutorials
     "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
     "write_computation_times": False,

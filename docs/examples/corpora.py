@@ -1,0 +1,85 @@
+"""The data of the tagging tutorials: real if SKLM_DATA is set, and otherwise from sklm.datasets.
+
+Each function prints its source, and returns X_train, X_test, y_train and y_test. Both parts come
+from one training or development file, and no text is in both.
+"""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+from sklm import datasets
+from sklm.io import read_conll, read_conllu, read_xml
+
+_GENERATED = "generated from templates and model-labelled, so scores say little about real text"
+
+
+def person_names():
+    """Return people's names of two or more words. A lone new word could be any part of a name."""
+    if path := _find("person-names/person_labeled.xml"):
+        X, y = read_xml(path)
+        credit = "probablepeople, labelled by DataMade and its contributors (MIT licence)"
+    else:
+        X, y = datasets.make_person_names(random_state=0)
+        credit = _GENERATED
+    return _split(*([row for row in rows if len(row) > 1] for rows in (X, y)), credit)
+
+
+def us_addresses():
+    """Return addresses in the United States."""
+    if path := _find("us-addresses/training/labeled.xml"):
+        credit = "usaddress, labelled by DataMade and its contributors (MIT licence)"
+        return _split(*read_xml(path), credit)
+    return _split(*datasets.make_us_addresses(random_state=0), _GENERATED)
+
+
+def world_addresses():
+    """Return addresses as DataFrames with the columns tokens and country."""
+    if path := _find("world-addresses/train.jsonl.gz"):
+        frame = pd.read_json(path, lines=True)
+        X, y, countries = (frame[name].tolist() for name in ("tokens", "tags", "country"))
+        credit = "Senzing's libpostal test set, © OpenStreetMap contributors (ODbL 1.0)"
+    else:
+        X, y, countries = datasets.make_world_addresses(random_state=0)
+        credit = _GENERATED
+    return _split(X, y, credit, limit=4000, country=countries)
+
+
+def product_queries():
+    """Return shopping queries with BIO tags."""
+    if path := _find("product-queries/train.conll.gz"):
+        credit = (
+            "QueryNER, labelled by Palen-Michel, Liang, Wu and Lignos (CC BY 4.0),\n"
+            "on Amazon's Shopping Queries by Reddy and others (Apache-2.0)"
+        )
+        return _split(*read_conll(path), credit, limit=4000)
+    return _split(*datasets.make_product_queries(random_state=0), _GENERATED)
+
+
+def parts_of_speech(limit=1000):
+    """Return English sentences with Universal part-of-speech tags."""
+    if path := _find("ud-ewt/en_ewt-ud-dev.conllu.gz"):
+        credit = (
+            "UD English EWT, by Silveira and others and the Universal Dependencies\n"
+            "contributors (CC BY-SA 4.0)"
+        )
+        return _split(*read_conllu(path), credit, limit)
+    credit = "a few model-labelled sentences, so scores say little about real text"
+    return _split(*datasets.load_tagged_sentences(), credit, limit)
+
+
+def _find(name):
+    folder = os.environ.get("SKLM_DATA")
+    return Path(folder, name) if folder else None
+
+
+def _split(X, y, credit, limit=None, **context):
+    """Keep one record of each text, at most ``limit`` in all, and hold a quarter out."""
+    frame = pd.DataFrame({"tokens": X, "tags": y, **context}).sample(frac=1, random_state=0)
+    frame = frame[~frame["tokens"].str.join(" ").str.lower().duplicated()].iloc[:limit]
+    X = frame.drop(columns="tags") if context else frame["tokens"].tolist()
+    parts = train_test_split(X, frame["tags"].tolist(), shuffle=False)
+    print(f"Data: {credit}.\n{len(parts[0]):,} records to train on, {len(parts[1]):,} held out.")
+    return parts
