@@ -59,8 +59,12 @@ cdef class Decoder:
         self.graph = Graph(
             transitions.n_tags, scores.shape[1], successors.shape[0], width, stride,
             transitions.boundary, &groups[0], &successors[0, 0], &last_tags[0],
-            &scores[0, 0, 0], &weights[0, 0, 0],
+            &scores[0, 0, 0], &weights[0, 0, 0], NULL,
         )
+        # Transposing pays only for matrices that many steps share.
+        if summing and successors.shape[0] == 1 and 8 * scores.shape[0] <= len(lattice.emissions):
+            weights = transitions.reversed_weights
+            self.graph.reversed = &weights[0, 0, 0]
         self.emissions, self.offsets = lattice.emissions, lattice.offsets
         self.has_steps = lattice.steps is not None
         if self.has_steps:

@@ -157,6 +157,15 @@ cdef class Vocabulary:
         """Return the id of each token, adding those that are new."""
         return _ids(self, tuple(words), True)
 
+    def subset(self, kept):
+        """Return the tokens for which a mask is true, in the same order."""
+        cdef const int64_t[::1] ids = np.flatnonzero(kept[:self.size()]).astype(np.int64)
+        cdef Vocabulary result = Vocabulary()
+        cdef Py_ssize_t i
+        for i in range(ids.shape[0]):
+            result.add(self.key(<int32_t>ids[i]))
+        return result
+
     def to_state(self):
         """Return the tokens as UTF-8 bytes with offsets."""
         return {

@@ -92,6 +92,15 @@ class Transitions:
         with np.errstate(over="ignore"):
             return np.exp(self.padded_scores, out=aligned_empty(self.padded_scores.shape))
 
+    @cached_property
+    def reversed_weights(self) -> Floats:
+        """The `padded_weights` of a first-order graph by ``(next, previous)``."""
+        weights, size = self.padded_weights, self.n_tags + 1
+        transposed = aligned_empty(weights.shape)
+        transposed[..., :size] = weights[..., :size].swapaxes(1, 2)
+        transposed[..., size:] = 0
+        return transposed
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:

@@ -25,6 +25,7 @@ cdef struct Graph:
     const int32_t* last_tags  # (n_states)
     const double* scores  # (n_matrices, n_states, width)
     const double* weights  # exp(scores)
+    const double* reversed  # each matrix of weights transposed, in a first-order graph; or NULL
 
 
 cdef struct Trellis:
@@ -58,6 +59,34 @@ cdef inline void fill(double* row, Py_ssize_t size, double value) noexcept nogil
     cdef Py_ssize_t j
     for j in range(0, size, 8):
         simd.store(row + j, simd.fill(value))
+
+
+cdef inline void vector_times_matrix(
+    const double* vector, Py_ssize_t spacing, const double* matrix, Py_ssize_t n_rows,
+    Py_ssize_t width, double* out,
+) noexcept nogil:
+    """Sum the rows of a matrix, each times its entry of a spaced vector.
+
+    Several packs advance together, since each must wait for its own last addition.
+    """
+    cdef Py_ssize_t i, j = 0
+    cdef Doubles factor, first, second, third
+    while j < width:
+        first = second = third = simd.fill(0)
+        if width - j >= 24:
+            for i in range(n_rows):
+                factor = simd.fill(vector[i * spacing])
+                first = simd.fma(factor, simd.load(matrix + i * width + j), first)
+                second = simd.fma(factor, simd.load(matrix + i * width + j + 8), second)
+                third = simd.fma(factor, simd.load(matrix + i * width + j + 16), third)
+            simd.store(out + j + 8, second)
+            simd.store(out + j + 16, third)
+        else:
+            for i in range(n_rows):
+                factor = simd.fill(vector[i * spacing])
+                first = simd.fma(factor, simd.load(matrix + i * width + j), first)
+        simd.store(out + j, first)
+        j += 24 if width - j >= 24 else 8
 
 
 cdef inline double log_add(double a, double b) noexcept nogil:
@@ -145,16 +174,17 @@ cdef inline double scaled_forward(const Graph* g, Trellis* t) except? -1 nogil:
         before = t.alpha + i * g.stride
         after = before + g.stride
         reached = after if g.n_groups == 1 else t.scratch
-        fill(after, g.stride, 0)
+        if g.n_groups > 1:
+            fill(after, g.stride, 0)
         totals = simd.fill(0)
         for group in range(g.n_groups):
+            state = g.groups[group]
+            vector_times_matrix(
+                before + state, 1, weights + state * g.width, g.groups[group + 1] - state,
+                g.width, reached,
+            )
             for j in range(0, g.width, 8):
-                pack = simd.fill(0)
-                for state in range(g.groups[group], g.groups[group + 1]):
-                    pack = simd.fma(
-                        simd.fill(before[state]), simd.load(weights + state * g.width + j), pack
-                    )
-                pack = simd.mul(pack, simd.load(local + j))
+                pack = simd.mul(simd.load(reached + j), simd.load(local + j))
                 totals = simd.add(totals, pack)
                 simd.store(reached + j, pack)
             if g.n_groups > 1:
@@ -187,8 +217,7 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) except -1 nogil:
     cdef const double* ahead
     cdef double* before
     cdef double* after
-    cdef double total = 0
-    cdef Doubles pack
+    cdef Doubles pack, totals = simd.fill(0)
     fill(t.beta, (t.length + 2) * g.stride, 0)
     fill(t.scratch, g.width, 0)
     t.beta[(t.length + 1) * g.stride + g.boundary] = 1
@@ -205,6 +234,10 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) except -1 nogil:
                     t.scratch[tag] = after[g.successors[group * (g.n_tags + 1) + tag]]
             for j in range(0, g.width, 8):
                 simd.store(t.scratch + j, simd.mul(simd.load(ahead + j), simd.load(local + j)))
+            if g.reversed != NULL:
+                weights = g.reversed + matrix_at(g, t, i)
+                vector_times_matrix(t.scratch, 1, weights, g.n_states, g.width, before)
+                break
             for state in range(g.groups[group], g.groups[group + 1]):
                 pack = simd.fill(0)
                 for j in range(0, g.width, 8):
@@ -212,8 +245,9 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) except -1 nogil:
                         simd.load(weights + state * g.width + j), simd.load(t.scratch + j), pack
                     )
                 before[state] = simd.sum(pack)
-                total += before[state]
-    return total < 1e150
+        for j in range(0, g.stride, 8):
+            totals = simd.add(totals, simd.load(before + j))
+    return simd.sum(totals) < 1e150
 
 
 cdef inline double log_forward_backward(const Graph* g, Trellis* t) except? -1 nogil:
@@ -305,8 +339,10 @@ cdef inline void add_step_counts(
     cdef Py_ssize_t i, j, state, cell, stop, start = 0
     cdef double* ahead = t.local
     cdef Doubles total
-    for i in range((t.length + 1) * g.width):  # width and stride are equal
-        ahead[i] = times(t, ahead[i], t.beta[g.width + i])
+    cdef Doubles local, beta
+    for i in range(0, (t.length + 1) * g.width, 8):  # width and stride are equal
+        local, beta = simd.load(ahead + i), simd.load(t.beta + g.width + i)
+        simd.store(ahead + i, simd.add(local, beta) if t.in_logs else simd.mul(local, beta))
     while start <= t.length:
         stop = start + 1
         while stop <= t.length and matrix_at(g, t, stop) == matrix_at(g, t, start):
@@ -321,15 +357,12 @@ cdef inline void add_step_counts(
                             + ahead[i * g.width + j]
                         )
                 continue
+            vector_times_matrix(
+                t.alpha + start * g.width + state, g.width, ahead + start * g.width, stop - start,
+                g.width, t.scratch,
+            )
             for j in range(0, g.width, 8):
-                total = simd.fill(0)
-                for i in range(start, stop):
-                    total = simd.fma(
-                        simd.fill(t.alpha[i * g.width + state]),
-                        simd.load(ahead + i * g.width + j),
-                        total,
-                    )
-                total = simd.mul(total, simd.load(g.weights + cell + j))
+                total = simd.mul(simd.load(t.scratch + j), simd.load(g.weights + cell + j))
                 simd.store(
                     counts + cell + j,
                     simd.fma(total, simd.fill(weight), simd.load(counts + cell + j)),

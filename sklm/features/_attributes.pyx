@@ -8,6 +8,7 @@ import numpy as np
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.string cimport memcpy
 from libcpp.string cimport string, to_string
 from libcpp.vector cimport vector
 
@@ -47,6 +48,7 @@ cdef class Column:
         self.path = b"<outside>"
         self.emit(1)
         self.starts.push_back(self.values.size())
+        self.text.append(16, 0)
 
     def is_empty(self):
         """Tell whether no result has an attribute."""
@@ -54,7 +56,7 @@ cdef class Column:
 
     cdef int emit(self, double value) except -1:
         if not fabs(value) <= MAX_VALUE:
-            self.refuse(f"has the value {value}. Give a finite number, at most {MAX_VALUE:g} in size")
+            self.refuse(f"has the value {value}. Give a finite number, up to {MAX_VALUE:g}")
         if value != 0:
             self.text.append(self.path)
             self.ends.push_back(self.text.size())
@@ -133,7 +135,8 @@ cdef class Expander:
     cdef Vocabulary attributes
     cdef bint adding
     cdef object owners
-    cdef string names  # of the attributes that wait for their ids
+    cdef size_t n_written
+    cdef vector[char] names  # of the attributes that wait for their ids
     cdef size_t[MANY + 1] name_starts
     cdef Py_ssize_t n_waiting
     cdef vector[int32_t] ids
@@ -143,12 +146,14 @@ cdef class Expander:
         """Take templates whose factors are (prefix, column, offset, whether it is per word)."""
         cdef Column column
         cdef bytes prefix
-        self.owners, self.attributes, self.adding = templates, attributes, adding
+        self.owners, self.attributes, self.adding = [templates], attributes, adding
         self.templates.push_back(0)
         for template in templates:
             for prefix, column, offset, per_word in template:
+                prefix += bytes(16)
+                self.owners.append(prefix)
                 self.factors.push_back(Factor(
-                    Key(prefix, len(prefix)), column.text.data(), column.ends.data(),
+                    Key(prefix, len(prefix) - 16), column.text.data(), column.ends.data(),
                     column.values.data(), column.starts.data(), offset,
                     column.starts.size() - 2, per_word,
                 ))
@@ -203,12 +208,12 @@ cdef class Expander:
             value = 1
             for f in range(first, last):
                 factor, k = &self.factors[f], self.chosen[f]
-                self.names.append(factor.prefix.data, factor.prefix.size)
-                self.names.append(factor.text + factor.ends[k], factor.ends[k + 1] - factor.ends[k])
+                self.write(factor.prefix.data, factor.prefix.size)
+                self.write(factor.text + factor.ends[k], factor.ends[k + 1] - factor.ends[k])
                 value *= factor.values[k]
             self.values.push_back(value)
             self.n_waiting += 1
-            self.name_starts[self.n_waiting] = self.names.size()
+            self.name_starts[self.n_waiting] = self.n_written
             if self.n_waiting == MANY:
                 self.flush()
             for f in range(first, last):  # advance like an odometer
@@ -219,11 +224,20 @@ cdef class Expander:
             count -= 1
         return 0
 
+    cdef inline int write(self, const char* text, size_t size) except -1 nogil:
+        """Add to the names, in whole blocks: every source has 16 bytes to spare."""
+        if self.n_written + size + 16 > self.names.size():
+            self.names.resize(2 * (self.n_written + size + 16))
+        memcpy(&self.names[self.n_written], text, 16)
+        if size > 16:
+            memcpy(&self.names[self.n_written], text, size)
+        self.n_written += size
+        return 0
+
     cdef int flush(self) except -1 nogil:
         cdef Key[MANY] keys
         cdef int32_t[MANY] ids
         cdef Py_ssize_t i
-        self.names.append(8, 0)
         for i in range(self.n_waiting):
             keys[i] = Key(
                 self.names.data() + self.name_starts[i],
@@ -231,9 +245,10 @@ cdef class Expander:
             )
         self.attributes.find_many(keys, self.n_waiting, ids)
         for i in range(self.n_waiting):
-            self.ids.push_back(self.attributes.add(keys[i]) if self.adding and ids[i] < 0 else ids[i])
-        self.names.clear()
-        self.n_waiting = 0
+            if self.adding and ids[i] < 0:
+                ids[i] = self.attributes.add(keys[i])
+        self.ids.insert(self.ids.end(), &ids[0], &ids[0] + self.n_waiting)
+        self.n_waiting = self.n_written = 0
         return poll(self.ids.size() | (MANY - 1))
 
 

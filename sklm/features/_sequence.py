@@ -88,12 +88,11 @@ class Context(_InSequence):
     def _of_tokens(self, tokens: Tokens) -> list[Any]:
         given = self.columns
         names = tokens.context_names if given is None else check_names("columns", given)
-        results: list[list[str]] = [[] for _ in tokens.batch.rows]
-        for name in names:
-            for own, value in zip(results, tokens.batch.context(name), strict=True):
-                if value is not None:
-                    own.append(f"{name}={value}")
-        return tokens.spread(results)
+        columns = list(map(tokens.batch.context, names))
+        if not any(map(any, columns)):
+            return [None] * len(tokens.ids.values)
+        rows = zip(*columns, strict=True)
+        return tokens.spread([dict(zip(names, row, strict=True)) for row in rows])
 
 
 def check_names(parameter: str, names: Any) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The per-character loops of the word features."""
+"""The shapes of words."""
 
 import unicodedata
 
@@ -31,18 +31,4 @@ def shapes(words, Py_ssize_t max_run):
             if run <= max_run:
                 shape.push_back(c)
         result.append(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, shape.data(), shape.size()))
-    return result
-
-
-def affixes(words, list lengths not None, bint suffix):
-    """Return each word's prefixes or suffixes of the given lengths, as far as it has them."""
-    cdef str word
-    cdef Py_ssize_t n, size
-    result = []
-    for word in words:
-        size, own = len(word), []
-        for n in lengths:
-            if n <= size:
-                own.append(word[size - n:] if suffix else word[:n])
-        result.append(own)
     return result

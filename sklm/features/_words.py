@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Sequence
+from copy import copy
 from itertools import filterfalse
 from typing import Any
 
 from sklm._core.checks import check_integer
 from sklm._core.storage import public
-from sklm.features._base import Atom, check_integers
-from sklm.features._spelling import affixes, shapes
+from sklm.features._base import Atom, Factor, Template, check_integers
+from sklm.features._spelling import shapes
 
 _LONGEST = 100  # affix or n-gram
 
@@ -171,8 +172,15 @@ class _Pieces(Atom):
         return check_integers("lengths", self.lengths, 1, _LONGEST)
 
 
+class _Affix(_Pieces):
+    """Each length is an atom of its own, which other features of that length share."""
+
+    def _templates(self) -> list[Template]:
+        return [(Factor(copy(self).set_params(lengths=n), 0),) for n in self._lengths()]
+
+
 @public("sklm.features")
-class Prefix(_Pieces):
+class Prefix(_Affix):
     """The first characters of a token, in lower case.
 
     Parameters
@@ -192,11 +200,12 @@ class Prefix(_Pieces):
         self.lengths = lengths
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return affixes(map(str.lower, words), self._lengths(), False)
+        (n,) = self._lengths()
+        return [word[:n] if len(word) >= n else None for word in map(str.lower, words)]
 
 
 @public("sklm.features")
-class Suffix(_Pieces):
+class Suffix(_Affix):
     """The last characters of a token, in lower case.
 
     Parameters
@@ -216,7 +225,8 @@ class Suffix(_Pieces):
         self.lengths = lengths
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return affixes(map(str.lower, words), self._lengths(), True)
+        (n,) = self._lengths()
+        return [word[-n:] if len(word) >= n else None for word in map(str.lower, words)]
 
 
 @public("sklm.features")

@@ -1,7 +1,6 @@
 """A fitted n-gram model: its query tables, and the counts that let it learn more."""
 
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -43,7 +42,7 @@ class Evidence(NamedTuple):
         kept = self.counted.counts[0][:-N_SPECIAL] >= min_count
         if min_count == 1 or kept.all():  # 1 keeps every token, however small its weight
             return self
-        vocabulary = Vocabulary(compress(self.vocabulary.words, kept.tolist()))
+        vocabulary = self.vocabulary.subset(kept)
         ids = np.where(kept, kept.cumsum() - 1, len(vocabulary) + 1).astype(np.int32)
         return Evidence(
             vocabulary, NgramCounts.merge([(self.counted, ids)], len(vocabulary), n_jobs)

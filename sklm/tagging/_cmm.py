@@ -57,9 +57,9 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
         The L1 penalty.
     c2 : float, default=0.2
         The L2 penalty.
-    max_iter : int, default=100
+    max_iter : int, default=30
         The most iterations of L-BFGS.
-    tol : float, default=1e-3
+    tol : float, default=1e-5
         Stop when five iterations change the loss by less than this share of it.
     constraints : "bio" or collection of (previous, next) pairs, optional
         The transitions that are allowed in tagging. See :ref:`constraints`.
@@ -105,8 +105,8 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
         context: str | Sequence[str] | None = "auto",
         c1: float = 0.02,
         c2: float = 0.2,
-        max_iter: int = 100,
-        tol: float = 1e-3,
+        max_iter: int = 30,
+        tol: float = 1e-5,
         constraints: Any = None,
         tokenizer: TokenizerLike = "whitespace",
         n_jobs: int | None = None,
@@ -167,7 +167,7 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
             )
         counts = examples.edge_counts(len(attributes[1]))[[0]].toarray().astype(np.float64)
         counts = counts.reshape(examples.n_tags + 1, -1)
-        frequencies = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+        frequencies = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-500)
         model = ClassifierChain(labels.tags, encoding, *attributes, seen, frequencies)
         if examples.n_tags > 1:
             rows = model.design(model.state_matrix(examples.blocks), all_crosses, self.estimator)

@@ -46,8 +46,9 @@ class CRFTagger(LinearTagger[LinearChain]):
     c2 : float, default=0.2
         The L2 penalty. As in CRFsuite, ``c1 * sum(abs(w)) + c2 * sum(w ** 2)`` is added to the
         loss summed over all sequences.
-    max_iter : int, default=100
-        The most iterations of L-BFGS, or passes of the online solver.
+    max_iter : int, default=30
+        The most iterations of L-BFGS, or passes of the online solver. Accuracy has usually
+        settled by the default; the exact optimum, and all the zeros of ``c1``, take more.
     edge_features : feature, function or list of those, optional
         Features of a token on which the transition to it depends.
     context : "auto", list of str or None, default="auto"
@@ -55,7 +56,7 @@ class CRFTagger(LinearTagger[LinearChain]):
         its own to the shared ones. ``"auto"`` means ``country`` and ``language``, where present.
     solver : {"lbfgs", "adagrad"}, default="lbfgs"
         What :meth:`fit` uses. :meth:`partial_fit` always uses AdaGrad, the online solver.
-    tol : float, default=1e-3
+    tol : float, default=1e-5
         Stop when five iterations change the loss by less than this share of it.
     learning_rate : float, default=0.2
         The size of AdaGrad's first step for each weight.
@@ -118,12 +119,12 @@ class CRFTagger(LinearTagger[LinearChain]):
         features: Any = None,
         c1: float = 0.02,
         c2: float = 0.2,
-        max_iter: int = 100,
+        max_iter: int = 30,
         *,
         edge_features: Any = None,
         context: str | Sequence[str] | None = "auto",
         solver: str = "lbfgs",
-        tol: float = 1e-3,
+        tol: float = 1e-5,
         learning_rate: float = 0.2,
         all_possible_states: bool | str = "auto",
         early_stopping: bool = False,

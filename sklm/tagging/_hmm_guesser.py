@@ -49,7 +49,7 @@ class Guesser:
         chains = signatures(rare_words, own_hints[rare], max_suffix, seen, True)
         kept = np.bincount(chains[chains >= 0]) >= 2
         kept[0] = True
-        classes = Vocabulary(compress(seen.words, kept.tolist()))
+        classes = seen.subset(kept)
         chains = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[chains]
 
         # Each word has one vote, shared among its tags; a word of fractional weight has less.

@@ -50,7 +50,9 @@ class LinearChain(Scorer):
     def scores_per_token(self) -> int:
         """About how many numbers a lattice holds for a token."""
         per_token = len(self.edges.attributes) > 1000  # then most steps have their own matrix
-        return len(self.tags) * (len(self.tags) // 8 + 1 if per_token else 1)
+        return (
+            len(self.tags) * (len(self.tags) + 1 if per_token else 1) // 4 + 1
+        )  # large batches share words
 
     def lattice(self, batch: Batch, splitter: Splitter) -> Lattice:
         """Return the scores of a batch."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles, aligned_empty
 from sklm._core.lattice import Lattice, Transitions
 from sklm._core.threads import thread_map
 from sklm.tagging._encoding import step_rows
@@ -19,8 +19,8 @@ from sklm.tagging._examples import Examples
 from sklm.tagging._kernels import kernels
 from sklm.tagging._weights import Layout
 
-_CHUNK_SIZE = 1 << 17  # scores that one task computes
-_CHUNKS_AT_A_TIME = 64  # whose residuals are kept until they are added to the gradient
+_CHUNK_SIZE = 1 << 16  # scores that one task computes
+_CHUNKS_AT_A_TIME = 32  # whose residuals are kept until they are added to the gradient
 
 
 class _Chunk(NamedTuple):
@@ -31,12 +31,33 @@ class _Chunk(NamedTuple):
     steps: Ids | None
 
 
+class Scratch:
+    """Memory that evaluations reuse, since fresh pages cost as much as the arithmetic on them."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[tuple[str, int], Singles] = {}
+
+    def zeros(self, key: tuple[str, int], n_rows: int, width: int) -> Singles:
+        """Return the array with some key, cleared."""
+        if key not in self._buffers or len(self._buffers[key]) < n_rows * width:
+            self._buffers[key] = aligned_empty((n_rows * width,), np.float32)
+        array = self._buffers[key][: n_rows * width].reshape(n_rows, width)
+        array.fill(0)
+        return array
+
+
 class Objective:
     """A function of one vector, which holds the weights of states and then those of edges."""
 
     def __init__(
-        self, examples: Examples, states: Layout, edges: Layout, n_jobs: int | None = None
+        self,
+        examples: Examples,
+        states: Layout,
+        edges: Layout,
+        n_jobs: int | None = None,
+        scratch: Scratch | None = None,
     ) -> None:
+        self.scratch = scratch or Scratch()
         self.examples, self.states, self.edges, self.n_jobs = examples, states, edges, n_jobs
         self.products = [kernels.Product(block.table, states) for block in examples.blocks]
         cuts = _cuts(examples.paths.offsets, _CHUNK_SIZE // states.width)
@@ -64,7 +85,9 @@ class _Pass:
         self.objective, self.examples = objective, objective.examples
         self.x, self.gradient = x, np.zeros_like(x)
         self.blocks = range(len(self.examples.blocks))
-        self.row_scores = list(thread_map(self._score_rows, self.blocks, objective.n_jobs))
+        self.row_scores, self.row_sums = zip(
+            *thread_map(self._score_rows, self.blocks, objective.n_jobs), strict=True
+        )
         if self.examples.edges is not None:
             table = self.examples.edges[0]
             self.edge_product = kernels.Product(table, objective.edges)
@@ -74,10 +97,9 @@ class _Pass:
 
     def run(self) -> tuple[float, Singles]:
         objective, total = self.objective, 0.0
-        self.row_sums = [np.zeros_like(scores) for scores in self.row_scores]
         for start in range(0, len(objective.chunks), _CHUNKS_AT_A_TIME):
             chunks, self.residuals = objective.chunks[start : start + _CHUNKS_AT_A_TIME], []
-            results = thread_map(self._chunk_loss, chunks, objective.n_jobs)
+            results = thread_map(self._chunk_loss, enumerate(chunks), objective.n_jobs)
             for chunk, (loss, residuals, by_step) in zip(chunks, results, strict=True):
                 total += loss
                 self.residuals.append((chunk.first, residuals))
@@ -90,15 +112,19 @@ class _Pass:
             self.edge_product.add_gradient(sums, 0, self.gradient[objective.states.size :])
         return total, self.gradient
 
-    def _score_rows(self, block: int) -> Singles:
+    def _score_rows(self, block: int) -> tuple[Singles, Singles]:
         table, rows = self.examples.blocks[block]
-        scores = np.zeros((0 if rows is None else table.n_rows, self.objective.states.width), "f4")
+        shape = (0 if rows is None else table.n_rows, self.objective.states.width)
+        scores = self.objective.scratch.zeros(("scores", block), *shape)
         self.objective.products[block].add_scores(self.x, 0, scores)
-        return scores
+        return scores, self.objective.scratch.zeros(("sums", block), *shape)
 
-    def _chunk_loss(self, chunk: _Chunk) -> tuple[float, Singles, Floats | None]:
+    def _chunk_loss(self, task: tuple[int, _Chunk]) -> tuple[float, Singles, Floats | None]:
+        number, chunk = task
         n_tags, n_tokens = self.examples.n_tags, len(chunk.paths.values)
-        scores = np.zeros((n_tokens, self.objective.states.width), np.float32)
+        scores = self.objective.scratch.zeros(
+            ("chunk", number), n_tokens, self.objective.states.width
+        )
         for block, (_, rows) in enumerate(self.examples.blocks):
             if rows is None:
                 self.objective.products[block].add_scores(self.x, chunk.first, scores)

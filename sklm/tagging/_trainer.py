@@ -11,7 +11,7 @@ from scipy import sparse
 from sklm._core.arrays import Offsets, Singles
 from sklm._core.progress import progress
 from sklm.tagging._examples import Examples
-from sklm.tagging._objective import Objective
+from sklm.tagging._objective import Objective, Scratch
 from sklm.tagging._optimizers import Loss, Penalty, adagrad, lbfgs
 from sklm.tagging._weights import Layout, padded
 
@@ -19,7 +19,8 @@ _DENSE_WEIGHTS = 1 << 18  # allowed in dense rows of states, or one for each tok
 _PART_TOKENS = 400  # in one step of the online solver
 _LEAST_PARTS = 16
 _PLATEAU = 5  # iterations over which the loss must fall by `tol`
-_POWER = 0.5
+_LONE_TAG_WEIGHT = 0.4
+_POWER = 0.75  # of the guessed curvatures, in L-BFGS's scaling; chosen on development data
 
 # Matrices of weights and of the evidence for them, for states and for edges.
 Matrices = tuple[sparse.csr_array, sparse.csr_array]
@@ -66,7 +67,11 @@ class Trainer:
             return np.concatenate([layouts[0].pack(states), layouts[1].pack(edges)])
 
         x, evidence = vector(start[0][0], start[1][0]), vector(start[0][1], start[1][1])
-        if self.learning_rate is None:
+        if examples.n_tags == 1:
+            # Any weights fit one tag. These make what was seen speak for it, should more come.
+            x = np.maximum(x, np.float32(_LONE_TAG_WEIGHT) * (vector(*counts) > 0))
+            steps: Iterator[tuple[Singles, float]] = iter(())
+        elif self.learning_rate is None:
             curvatures = np.concatenate(list(map(_curvatures, layouts, counts)))
             evidence += curvatures / 10
             scales = (curvatures + np.float32(2 * self.penalty.c2 + 1)) ** -_POWER
@@ -139,11 +144,14 @@ def _parts(
     examples: Examples, layouts: tuple[Layout, Layout], random_state: np.random.RandomState
 ) -> Iterator[tuple[Loss, Offsets]]:
     """Deal the sequences into small problems, each over the weights that it touches."""
-    n_sequences = examples.paths.n_rows
+    n_sequences, scratch = examples.paths.n_rows, Scratch()
     n_parts = min(max(examples.n_tokens // _PART_TOKENS, _LEAST_PARTS), n_sequences)
     for sequences in np.array_split(random_state.permutation(n_sequences), max(n_parts, 1))[
         :n_parts
     ]:
         part, *attributes = examples.subset(sequences).renumbered()
         (states, at), (edges, edges_at) = map(Layout.take, layouts, attributes)
-        yield Objective(part, states, edges), np.concatenate([at, edges_at + layouts[0].size])
+        yield (
+            Objective(part, states, edges, scratch=scratch),
+            np.concatenate([at, edges_at + layouts[0].size]),
+        )

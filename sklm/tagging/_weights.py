@@ -6,7 +6,6 @@ padded for the vector unit. Both kinds lie in one vector, which is what the opti
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -93,8 +92,7 @@ class Weights:
     ) -> Self:
         """Keep the attributes that have a weight."""
         used = np.diff(matrix.indptr) > 0
-        names = Vocabulary(compress(attributes.words, used.tolist()))
-        return cls(names, matrix[used], evidence[used])
+        return cls(attributes.subset(used), matrix[used], evidence[used])
 
     @cached_property
     def _packed(self) -> tuple[Layout, Singles]:
