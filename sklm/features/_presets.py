@@ -5,7 +5,6 @@ from sklm.features._sequence import Context, Position
 from sklm.features._words import (
     Bare,
     Bias,
-    CharNgrams,
     DigitRatio,
     Length,
     Lower,
@@ -66,6 +65,9 @@ def text_features() -> Union:
 def name_features() -> Union:
     """Return features for the parts of people's and companies' names.
 
+    They hold no list of names. Spelling seldom tells whether a lone word is a given name or a
+    surname, so add a :class:`Lexicon` of each if your data has such records.
+
     Returns
     -------
     Union
@@ -79,11 +81,12 @@ def name_features() -> Union:
     return Union(
         [
             Bias(),
-            (Bare() + Shape() + Length() + Punctuation()).at(-1, 0, 1),
+            (Bare() + Shape() + Length()).at(-1, 0, 1),
+            Punctuation().at(-2, -1, 0, 1),
             Prefix((1, 2, 3, 4)),
-            Suffix((1, 2, 3, 4)),
-            CharNgrams((2, 3)),
+            Suffix((1, 2, 3, 4), bare=True),
             Position(),
+            Position() * (Position() + Shape()),
         ]
     )
 
@@ -104,11 +107,13 @@ def address_features() -> Union:
     return Union(
         [
             Bias(),
-            (Bare() + Shape() + Shape(5) + Length() + Punctuation()).at(-1, 0, 1),
+            (Bare() + Shape(bare=True) + Punctuation()).at(-2, -1, 0, 1, 2),
+            Shape(),
+            Shape(10, bare=True).at(-1, 0, 1),
             Prefix((1, 2, 3, 4)),
-            Suffix((1, 2, 3, 4)),
-            CharNgrams((2, 3)),
-            Position(),
+            Suffix((1, 2, 3, 4), bare=True),
+            Position(4),
+            Shape(bare=True) * (Position() + Shape(bare=True).at(-1, 1)),
             Context() * (Bias() + Shape(5).at(-1, 0, 1)),
         ]
     )

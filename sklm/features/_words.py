@@ -1,12 +1,12 @@
 """Features that depend on a token's spelling alone."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import filterfalse
 from typing import Any
 
-from sklm._core.checks import check_integer
+from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
 from sklm.features._base import Atom, Factor, Template, check_integers
 from sklm.features._spelling import shapes
@@ -139,25 +139,32 @@ class Shape(Atom):
     ----------
     max_run : int, default=1
         Longer runs of one kind are cut to this. Above 1 it is part of the attribute's name.
+    bare : bool, default=False
+        Whether to look at the token as :class:`Bare` gives it, without case or punctuation.
 
     Examples
     --------
     >>> from sklm.features import Shape, TokenFeaturizer
     >>> TokenFeaturizer(Shape()).transform(["McCoy 3.50"])[0]
     [{'shape=AaAa': 1.0}, {'shape=9.9': 1.0}]
+    >>> TokenFeaturizer(Shape(bare=True)).transform(["McCoy, 12-B"])[0]
+    [{'bare_shape=a': 1.0}, {'bare_shape=9a': 1.0}]
     """
 
-    def __init__(self, max_run: int = 1) -> None:
+    def __init__(self, max_run: int = 1, bare: bool = False) -> None:
         self.max_run = max_run
+        self.bare = bare
 
     def _check(self) -> None:
         check_integer("max_run", self.max_run, 1)
+        check_flag("bare", self.bare)
 
     def _label(self) -> str:
-        return "shape" if self.max_run == 1 else f"shape{self.max_run}"
+        name = "bare_shape" if self.bare else "shape"
+        return name if self.max_run == 1 else f"{name}{self.max_run}"
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return shapes(words, self.max_run)
+        return shapes(map(bare, words) if self.bare else words, self.max_run)
 
 
 class _Pieces(Atom):
@@ -175,7 +182,16 @@ class _Pieces(Atom):
 class _Affix(_Pieces):
     """Each length is an atom of its own, which other features of that length share."""
 
+    bare: bool
+
+    def _label(self) -> str:
+        return f"bare_{self._name}" if self.bare else self._name
+
+    def _spellings(self, words: Sequence[str]) -> Iterator[str]:
+        return map(bare if self.bare else str.lower, words)
+
     def _templates(self) -> list[Template]:
+        check_flag("bare", self.bare)
         return [(Factor(copy(self).set_params(lengths=n), 0),) for n in self._lengths()]
 
 
@@ -186,6 +202,8 @@ class Prefix(_Affix):
     Parameters
     ----------
     lengths : int or sequence of int, default=(1, 2, 3)
+    bare : bool, default=False
+        Whether to look at the token as :class:`Bare` gives it, without its punctuation.
 
     Examples
     --------
@@ -196,12 +214,13 @@ class Prefix(_Affix):
 
     _name = "prefix"
 
-    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3)) -> None:
+    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3), bare: bool = False) -> None:
         self.lengths = lengths
+        self.bare = bare
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
         (n,) = self._lengths()
-        return [word[:n] if len(word) >= n else None for word in map(str.lower, words)]
+        return [word[:n] if len(word) >= n else None for word in self._spellings(words)]
 
 
 @public("sklm.features")
@@ -211,22 +230,27 @@ class Suffix(_Affix):
     Parameters
     ----------
     lengths : int or sequence of int, default=(1, 2, 3, 4)
+    bare : bool, default=False
+        Whether to look at the token as :class:`Bare` gives it, without its punctuation.
 
     Examples
     --------
     >>> from sklm.features import Suffix, TokenFeaturizer
     >>> TokenFeaturizer(Suffix(3)).transform(["Undoing"])[0]
     [{'suffix=ing': 1.0}]
+    >>> TokenFeaturizer(Suffix(3, bare=True)).transform(["Springfield,"])[0]
+    [{'bare_suffix=eld': 1.0}]
     """
 
     _name = "suffix"
 
-    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3, 4)) -> None:
+    def __init__(self, lengths: int | Sequence[int] = (1, 2, 3, 4), bare: bool = False) -> None:
         self.lengths = lengths
+        self.bare = bare
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
         (n,) = self._lengths()
-        return [word[-n:] if len(word) >= n else None for word in map(str.lower, words)]
+        return [word[-n:] if len(word) >= n else None for word in self._spellings(words)]
 
 
 @public("sklm.features")

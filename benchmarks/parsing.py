@@ -1,0 +1,199 @@
+"""CRF parsers beside CRFsuite. Quality is whole records right, or for products span F1."""
+
+import gzip
+import json
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from benchmarks import crfsuite_peer
+from benchmarks.corpora import Sequences
+from benchmarks.harness import Report, Result, data_path, race, timed
+
+ROUNDS = 1  # no target is a speed, and quality repeats exactly
+SEED = 0
+
+
+class Records(NamedTuple):
+    tokens: Sequences
+    tags: Sequences
+    countries: list[str] | None = None
+
+    def take(self, rows: Any) -> "Records":
+        return Records(*(column and [column[row] for row in rows] for column in self))
+
+
+Parser = Callable[[Records], Sequences]
+Learner = Callable[[Records], Parser]
+
+
+def sklm_parser(train: Records, preset: Callable[[], Any] | None = None, **params: Any) -> Parser:
+    import pandas as pd
+
+    from sklm import CRFTagger
+
+    def inputs(records: Records) -> Any:
+        if records.countries is None:
+            return records.tokens
+        return pd.DataFrame({"text": records.tokens, "country": records.countries})
+
+    tagger = CRFTagger(preset() if preset else None, **params)
+    tagger.fit(inputs(train), train.tags)
+    return lambda records: list(tagger.predict(inputs(records)))
+
+
+def crfsuite_parser(train: Records, features: Callable[..., Any]) -> Parser:
+    def inputs(records: Records) -> list[Any]:
+        if records.countries is None:
+            return list(map(features, records.tokens))
+        return list(map(features, records.tokens, records.countries))
+
+    crf = crfsuite_peer.fit(inputs(train), train.tags)
+    return lambda records: [list(tags) for tags in crf.predict(inputs(records))]
+
+
+def country_features(tokens: list[str], country: str) -> list[dict[str, Any]]:
+    """Add the country to the peer's features, alone and crossed with the three nearest shapes."""
+    items = crfsuite_peer.features(tokens)
+    for item in items:
+        item["country"] = country
+        for key in ("-1shape", "shape", "+1shape"):
+            item[f"country {key}"] = f"{country} {item.get(key, '<outside>')}"
+    return items
+
+
+def names_with_tables() -> Any:
+    """Add to our preset the two tables of names that probablepeople's features look words up in."""
+    from probablepeople import gender_names, ratios
+
+    from sklm.features import Function, name_features
+
+    def listed(token: str) -> dict[str, Any]:
+        word = "".join(filter(str.isalnum, token))
+        given = ratios.get(word.upper())
+        return {
+            "known": given is not None,
+            "given": given,
+            "gender": gender_names.get(word.lower()),
+        }
+
+    return name_features() + Function(listed).at(-1, 0, 1)
+
+
+def world_addresses(split: str) -> Records:
+    with gzip.open(data_path(f"world-addresses/{split}.jsonl.gz"), "rt", encoding="utf-8") as lines:
+        rows = list(map(json.loads, lines))
+    return Records(*([row[key] for row in rows] for key in ("tokens", "tags", "country")))
+
+
+def degrade(records: Records) -> Records:
+    """Make every address lose its commas and one of several fields, and give one word a typo."""
+    rng = random.Random(SEED)
+    all_tokens, all_tags = [], []
+    for tokens, tags in zip(records.tokens, records.tags, strict=True):
+        pairs = [(token.replace(",", ""), tag) for token, tag in zip(tokens, tags, strict=True)]
+        fields = sorted({tag for token, tag in pairs if token})
+        dropped = rng.choice(fields) if len(fields) > 1 else None
+        kept = [(token, tag) for token, tag in pairs if token and tag != dropped]
+        words = [token for token, _ in kept]
+        if places := [i for i, word in enumerate(words) if len(word) > 3 and word.isalpha()]:
+            place = rng.choice(places)
+            words[place] = mistype(words[place], rng)
+        all_tokens.append(words)
+        all_tags.append([tag for _, tag in kept])
+    return Records(all_tokens, all_tags, records.countries)
+
+
+def mistype(word: str, rng: random.Random) -> str:
+    """Leave a letter out, double it, or swap it with the next."""
+    i = rng.randrange(len(word) - 1)
+    first, second = word[i : i + 2]
+    return word[:i] + rng.choice([second, first + first + second, second + first]) + word[i + 2 :]
+
+
+def whole_records(true: Sequences, predicted: Sequences) -> float:
+    return 100 * sum(a == b for a, b in zip(true, predicted, strict=True)) / len(true)
+
+
+def world(learn: Learner) -> Result:
+    """Learn from clean addresses, and parse the test split both clean and degraded."""
+    train, test = world_addresses("train"), world_addresses("test")
+    seconds, parse = timed(lambda: learn(train))
+    clean, degraded = (whole_records(each.tags, parse(each)) for each in (test, degrade(test)))
+    return Result(seconds, clean, {"degraded": degraded})
+
+
+def five_folds(path: str, learn: Learner) -> Result:
+    """Parse each record once. Those that differ only in letter case share a fold."""
+    from sklearn.model_selection import GroupKFold
+
+    from sklm.io import read_xml
+
+    records = Records(*read_xml(data_path(path)))
+    groups = [" ".join(tokens).lower() for tokens in records.tokens]
+    folds = GroupKFold(5, shuffle=True, random_state=SEED).split(groups, groups=groups)
+    total, true, predicted = 0.0, [], []
+    for train, test in (map(records.take, fold) for fold in folds):
+        seconds, parse = timed(partial(learn, train))
+        total += seconds
+        true += test.tags
+        predicted += parse(test)
+    longer = [pair for pair in zip(true, predicted, strict=True) if len(pair[0]) > 1]
+    extra = {"several tokens": whole_records(*zip(*longer, strict=True))}
+    return Result(total, whole_records(true, predicted), extra)
+
+
+def products(learn: Learner) -> Result:
+    from sklm.io import read_conll
+    from sklm.metrics import span_f1
+
+    train, test = (
+        Records(*read_conll(data_path(f"product-queries/{split}.conll.gz")))
+        for split in ("train", "test")
+    )
+    seconds, parse = timed(lambda: learn(train))
+    return Result(seconds, 100 * span_f1(test.tags, parse(test)))
+
+
+def main() -> None:
+    import probablepeople
+    import usaddress
+
+    from sklm.features import address_features, name_features
+
+    report = Report(__doc__)
+
+    def contest(
+        name: str, job: Callable[[Learner], Result], features: Callable[..., Any], **params: Any
+    ) -> list[Result]:
+        learners = partial(crfsuite_parser, features=features), partial(sklm_parser, **params)
+        theirs, ours = race(*(partial(job, learn) for learn in learners), rounds=ROUNDS)
+        report.compare(name, "CRFsuite", theirs, {"sklm": ours})
+        return [theirs, ours]
+
+    def detail(name: str, results: list[Result], key: str) -> list[Result]:
+        theirs, ours = (replace(result, quality=result.extra[key]) for result in results)
+        report.compare(f"{name}, {key}", "CRFsuite", theirs, {"sklm": ours})
+        return [theirs, ours]
+
+    theirs, ours = contest("world addresses", world, country_features)
+    report.at_least("world addresses, defaults and the country", ours.quality, 95.6)
+    theirs, ours = detail("world addresses", [theirs, ours], "degraded")
+    report.at_least("degraded world addresses, beside the peer", ours.quality, theirs.quality)
+
+    job = partial(five_folds, "us-addresses/training/labeled.xml")
+    theirs, ours = contest("US addresses", job, usaddress.tokens2features, preset=address_features)
+    report.at_least("US addresses, beside usaddress's features", ours.quality, theirs.quality)
+
+    job = partial(five_folds, "person-names/person_labeled.xml")
+    theirs, ours = contest("names", job, probablepeople.tokens2features, preset=name_features)
+    report.at_least("names, beside probablepeople's features", ours.quality, theirs.quality)
+    detail("names", [theirs, ours], "several tokens")
+    (ours,) = race(partial(job, partial(sklm_parser, preset=names_with_tables)), rounds=ROUNDS)
+    report.compare("names, both with the peer's tables", "CRFsuite", theirs, {"sklm": ours})
+
+    _, ours = contest("product queries", products, crfsuite_peer.features, constraints="bio")
+    report.at_least('product queries, defaults and constraints="bio"', ours.quality, 53)
+    report.show()
