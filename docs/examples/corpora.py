@@ -58,7 +58,7 @@ def product_queries():
     return _split(*datasets.make_product_queries(random_state=0), _GENERATED)
 
 
-def parts_of_speech(limit=1000):
+def parts_of_speech(limit=800):
     """Return English sentences with Universal part-of-speech tags."""
     if path := _find("ud-ewt/en_ewt-ud-dev.conllu.gz"):
         credit = (

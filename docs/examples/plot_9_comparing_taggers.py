@@ -55,14 +55,10 @@ for name, tagger in taggers.items():
     print(f"{name} {correct[seen].mean():6.1%} {correct[~seen].mean():8.1%}")
 
 # %%
-# Probabilities and weights
-# -------------------------
-# An HMM's transitions are probabilities, and each row sums to 1.
-TransitionDisplay.from_estimator(taggers["HMM"])
-plt.show()
-
-# %%
-# A CRF's are weights, which hold only what its features leave unexplained.
+# What the CRF has learnt of order
+# --------------------------------
+# An HMM's transitions are probabilities. A CRF's are weights, added to those of its features: blue
+# favours a step, and red avoids it.
 TransitionDisplay.from_estimator(taggers["CRF"])
 plt.show()
 
