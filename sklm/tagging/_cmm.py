@@ -163,7 +163,9 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
             words = Vocabulary(LinearChain.choose_words(tokens, encoding, examples.n_tags))
             curves = {"loss_curve_": np.array(losses)}
             return self._adopt_checked(
-                LinearChain(labels.tags, encoding, states, edges, words, True, curves=curves)
+                LinearChain(
+                    labels.tags, encoding, states, edges, words, True, curves=curves
+                ).warmed()
             )
         counts = examples.edge_counts(len(attributes[1]))[[0]].toarray().astype(np.float64)
         counts = counts.reshape(examples.n_tags + 1, -1)

@@ -94,7 +94,7 @@ class CRFTagger(LinearTagger[LinearChain]):
         The number of weights that are not 0.
     n_iter_ : int
         The iterations of the last fit.
-    loss_curve_ : ndarray of shape (n_iter_,)
+    loss_curve_ : ndarray of shape (n_iterations,)
         The loss with its penalty after each.
     validation_curve_ : ndarray
         The loss on the held-out sequences after each; empty without early stopping.
@@ -192,7 +192,9 @@ class CRFTagger(LinearTagger[LinearChain]):
             held_out = fit.held_out(X_val, y_val)
         elif stopping:
             examples, held_out = _split(examples, fraction, check_random_state(self.random_state))
-        return self._adopt_checked(fit.solve(trainer, examples, held_out, examples.n_tokens))
+        return self._adopt_checked(
+            fit.solve(trainer, examples, held_out, examples.n_tokens).warmed()
+        )
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one pass of the online solver over more sequences.

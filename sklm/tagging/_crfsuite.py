@@ -159,7 +159,7 @@ class CRFSuiteTagger(LinearTagger[LinearChain]):
         words = Vocabulary(LinearChain.choose_words(tokens, encoding, len(labels.tags)))
         curves = {"loss_curve_": np.array(losses, np.float64)}
         return self._adopt_checked(
-            LinearChain(labels.tags, encoding, states, edges, words, curves=curves)
+            LinearChain(labels.tags, encoding, states, edges, words, curves=curves).warmed()
         )
 
     def _settings(self) -> dict[str, Any]:

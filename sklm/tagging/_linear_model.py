@@ -90,6 +90,11 @@ class LinearChain(Scorer):
         """For each group of features, the scores of the common words and of the outside."""
         return self._word_scores(self.common_words.words)
 
+    def warmed(self) -> Self:
+        """Build the tables for tagging now. Otherwise the first call does."""
+        _ = self.common_scores
+        return self
+
     def _word_scores(self, words: Any) -> list[Singles]:
         tables = self.encoding.states.word_tables(words, self.states.attributes)
         return list(map(self.states.scores, tables))
