@@ -1,6 +1,7 @@
-"""Compare predicted tags with true ones: by token, by span and by whole sequence."""
+"""Compare predicted tags with true ones, by token, span and sequence; and strings, by edits."""
 
 from sklm.metrics._confusion import tag_confusion_matrix
+from sklm.metrics._edit_distance import edit_distance
 from sklm.metrics._reports import span_report, token_report
 from sklm.metrics._scorers import (
     sequence_accuracy_scorer,
@@ -13,6 +14,7 @@ from sklm.metrics._spans import span_f1, span_precision, span_recall
 from sklm.metrics._tokens import token_accuracy, token_f1, token_precision, token_recall
 
 __all__ = [
+    "edit_distance",
     "sequence_accuracy",
     "sequence_accuracy_scorer",
     "span_f1",

@@ -1,7 +1,15 @@
-"""Pictures of taggers and their results. Drawing needs matplotlib, from the ``plot`` extra."""
+"""Pictures of models and their results. Drawing needs matplotlib, from the ``plot`` extra."""
 
 from sklm.plot._confusion import TagConfusionDisplay
+from sklm.plot._loss_curve import LossCurveDisplay
 from sklm.plot._marginals import MarginalDisplay
 from sklm.plot._transitions import TransitionDisplay
+from sklm.plot._word_map import WordMapDisplay
 
-__all__ = ["MarginalDisplay", "TagConfusionDisplay", "TransitionDisplay"]
+__all__ = [
+    "LossCurveDisplay",
+    "MarginalDisplay",
+    "TagConfusionDisplay",
+    "TransitionDisplay",
+    "WordMapDisplay",
+]

@@ -1,4 +1,4 @@
-"""Find the tagger inside searches and pipelines."""
+"""Find the estimator to draw inside searches and pipelines."""
 
 from typing import Any
 
@@ -23,3 +23,22 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
             f"got {type(estimator).__name__}."
         )
     return [], estimator
+
+
+def find_step(estimator: Any, attribute: str) -> Any:
+    """Return the estimator, or the last step inside it, that has a fitted attribute."""
+    waiting = [estimator]
+    while waiting:
+        step = waiting.pop()
+        if hasattr(step, attribute):
+            return step
+        if hasattr(step, "best_estimator_"):
+            waiting.append(step.best_estimator_)
+        elif isinstance(step, Pipeline):
+            waiting += [inner for _, inner in step.steps]
+    if hasattr(estimator, "fit"):
+        check_is_fitted(estimator)
+    raise ValueError(
+        f"estimator must have {attribute}, or be a pipeline or a refitted search with a step that "
+        f"has; got {type(estimator).__name__}."
+    )
