@@ -37,7 +37,10 @@ def read_pairs(path: PathLike, encoding: str) -> list[Pair]:
         else:
             has_header = len(cells) >= 3  # a shorter line is a title
     if not pairs:
-        raise ValueError(f"{os.fspath(path)} has no row of two words and a score.")
+        raise ValueError(
+            f"{os.fspath(path)} has no row of two words and a score. Keep only those three "
+            "columns, in that order."
+        )
     if all(_PART_OF_SPEECH.fullmatch(word) for pair in pairs for word in pair[:2]):
         return [(first[:-2], second[:-2], score) for first, second, score in pairs]
     return pairs

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -46,15 +46,14 @@ def read_text(path: PathLike, has_header: bool, limit: int | None, encoding: str
             count, width = _header(path, *first)
         else:
             count, width = None, max(1, len(_fields(first[1])) - 1)
-            filled = chain([first], filled)
-        entries = (_text_entry(path, number, line, width) for number, line in filled)
+        rows = filled if has_header else chain([first], filled)
+        entries = (_text_entry(path, number, line, width) for number, line in rows)
         return _collect(path, entries, count, width, limit)
 
 
 def read_binary(path: PathLike, limit: int | None, encoding: str) -> Table:
     """Read a header line, and then words, each followed by a space and its float32 numbers."""
-    file: IO[Any]
-    with _open(Path(path), "rb") as file:
+    with cast(IO[bytes], _open(Path(path), "rb")) as file:
         try:
             count, width = _header(path, 1, file.readline(100).decode("latin-1"))
             entries = _binary_entries(path, file, width, encoding)
@@ -131,7 +130,7 @@ def _text_entry(path: PathLike, number: int, line: str, width: int) -> Entry:
     return word, vector.tobytes()
 
 
-def _binary_entries(path: PathLike, file: IO[Any], width: int, encoding: str) -> Iterator[Entry]:
+def _binary_entries(path: PathLike, file: IO[bytes], width: int, encoding: str) -> Iterator[Entry]:
     buffer, number = bytearray(), 1
     while True:
         space = buffer.find(b" ", 0, _MAX_WORD)
