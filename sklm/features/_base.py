@@ -69,6 +69,10 @@ class Feature(BaseEstimator):
         """Check the parameters, and return the products of elementary features."""
         raise ValueError("Feature is only a base class. Wrap your own function in Function.")
 
+    def _stored_params(self) -> dict[str, Any]:
+        """Return the parameters as a fitted model keeps them."""
+        return self.get_params(deep=False)
+
     def __getstate__(self) -> State:
         return dict(vars(self))
 

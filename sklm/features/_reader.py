@@ -36,14 +36,15 @@ def is_given(cut: Sequence[Batch]) -> bool:
 
 
 def make_extractor(features: Any, given: bool) -> Extractor:
-    """Return the extractor of a copy of ``features``, which later changes do not reach."""
+    """Return the extractor of a copy of ``features``. Only functions and vectors are shared."""
     if features is None:
         features = Given() if given else text_features()
     extractor = Extractor(rebuild(describe(features)))
     if given and extractor.needs_words:
         raise ValueError(
             "The tokens of X are ready-made features, but the chosen features need text. Pass "
-            "strings, or leave features=None, or choose among the dicts' keys with Given."
+            "strings, or leave features=None, or choose among the dicts' keys with Given. "
+            "For tokens such as (word, tag), apply your function first and pass its dicts as X."
         )
     if extractor.given and not given:
         raise ValueError("Given needs each token of X to be a dict of features, but X has text.")

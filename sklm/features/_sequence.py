@@ -1,7 +1,7 @@
 """Features that depend on where a token stands, or on its whole sequence."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklm._core.storage import public
 from sklm.features._base import Atom
 from sklm.features._tokens import Tokens
 from sklm.features._words import bare
-from sklm.text._batches import as_list
+from sklm.text._batches import as_list, is_frame
 
 
 class _InSequence(Atom):
@@ -141,8 +141,30 @@ class Lexicon(_InSequence):
     def _check(self) -> None:
         check_name(self.name)
         check_flag("exact", self.exact)
+        if is_frame(self.entries):
+            raise ValueError("entries is a DataFrame. Pass the column that holds the entries.")
         if isinstance(self.entries, str | bytes) or not isinstance(self.entries, Collection):
             raise ValueError(f"entries must be a list or set of strings; got {self.entries!r:.60}.")
+
+    def _stored_params(self) -> dict[str, Any]:
+        # Tuples are a copy, and are compared by value: a store may not keep objects' identity.
+        self._check()
+        entries = [
+            str(entry) if isinstance(entry, str) else self._tokens_of(entry, number)
+            for number, entry in enumerate(self.entries)
+        ]
+        if isinstance(self.entries, Set):
+            entries.sort(key=repr)
+        return super()._stored_params() | {"entries": tuple(entries)}
+
+    def _tokens_of(self, entry: Any, number: int) -> tuple[str, ...]:
+        words = entry.split() if isinstance(entry, str) else as_list(entry)
+        if words is None or not all(isinstance(word, str) for word in words):
+            raise ValueError(
+                f"Entry {number} of the lexicon {self.name!r} is {entry!r:.60}. "
+                "Give a string or a list of tokens."
+            )
+        return tuple(words)
 
     def _prepared(self) -> Atom:
         return _Matcher(self)
@@ -155,14 +177,8 @@ class _Matcher(_InSequence):
         self.key = str if lexicon.exact else bare
         self.tree: dict[str | None, Any] = {}
         for number, entry in enumerate(lexicon.entries):
-            words = entry.split() if isinstance(entry, str) else as_list(entry)
-            if words is None or not all(isinstance(word, str) for word in words):
-                raise ValueError(
-                    f"Entry {number} of the lexicon {lexicon.name!r} is {entry!r:.60}. "
-                    "Give a string or a list of tokens."
-                )
             node = self.tree
-            for word in words:
+            for word in lexicon._tokens_of(entry, number):
                 node = node.setdefault(self.key(unicodedata.normalize("NFC", word)), {})
             node[None] = True
 

@@ -9,7 +9,7 @@ from sklm.features._base import Feature
 def describe(value: Any) -> Any:
     """Replace sklm's features by dicts. What users passed in stays as it is."""
     if isinstance(value, Feature) and type(value).__module__ == "sklm.features":
-        params = {name: describe(each) for name, each in value.get_params(deep=False).items()}
+        params = {name: describe(each) for name, each in value._stored_params().items()}
         return {"sklm feature": type(value).__name__, "params": params}
     return type(value)(map(describe, value)) if type(value) in (list, tuple) else value
 

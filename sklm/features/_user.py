@@ -11,6 +11,7 @@ from sklm._core.storage import public
 from sklm.features._base import Atom
 from sklm.features._sequence import check_name, check_names
 from sklm.features._tokens import Tokens
+from sklm.text._batches import is_frame
 
 
 @public("sklm.features")
@@ -52,6 +53,15 @@ class Function(Atom):
             raise ValueError(
                 f"A feature function must take (token) or (tokens, i); got {self.function!r:.80}."
             )
+        try:
+            inspect.signature(self.function).bind(*[None] * max(self._n_arguments(), 1))
+        except ValueError:  # it has no signature
+            pass
+        except TypeError as error:
+            raise ValueError(
+                f"A feature function must take (token) or (tokens, i), but {self._label()} does "
+                f"not: {error}. If it is a preset, call it, as in text_features()."
+            ) from None
 
     def _n_arguments(self) -> int:
         try:
@@ -80,7 +90,8 @@ class Vectors(Atom):
     Parameters
     ----------
     vectors : mapping from str to vector
-        Anything that answers ``word in vectors`` and ``vectors[word]``.
+        Anything that answers ``word in vectors`` and ``vectors[word]``. It is not copied, so do
+        not change it after fitting.
     name : str, default="vector"
 
     Examples
@@ -101,6 +112,8 @@ class Vectors(Atom):
 
     def _check(self) -> None:
         check_name(self.name)
+        if is_frame(self.vectors):
+            raise ValueError("vectors is a DataFrame. Pass a dict from each word to its row.")
         is_mapping = hasattr(self.vectors, "__contains__") and hasattr(self.vectors, "__getitem__")
         if not is_mapping or isinstance(self.vectors, Sequence | np.ndarray):
             raise ValueError(f"vectors must map words to vectors; got {self.vectors!r:.60}.")

@@ -1,5 +1,6 @@
 """Plain functions, ready-made dicts and vectors, in every tagger that takes features."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pycrfsuite
@@ -130,3 +131,30 @@ def test_features_shared_by_word_equal_dicts_for_each_token(name):
     assert fast.loss_curve_[-1] == pytest.approx(plain.loss_curve_[-1], rel=1e-5)
     expected = np.vstack(plain.predict_proba(queries.assign(tokens=dicts(queries))))
     assert_allclose(np.vstack(fast.predict_proba(queries)), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.Series, set, list])
+def test_a_model_keeps_its_own_copy_of_a_lexicon(kind, tmp_path):
+    entries = kind(["the", "a"])
+    words = Lexicon(entries)
+    tagger = CRFTagger(words + words.at(-1)).fit(TEXTS, TAGS)
+    names = {weight.attribute for weight in tagger.strongest_weights(100)}
+    assert {"lexicon", "-1:lexicon"} <= names
+    if kind is set:
+        entries.clear()
+    joblib.dump(tagger, tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model")
+    assert_allclose(loaded.log_proba(TEXTS, TAGS), tagger.log_proba(TEXTS, TAGS))
+
+
+@pytest.mark.parametrize(
+    ("feature", "message"),
+    [
+        (address_features, "If it is a preset, call it"),
+        (Lexicon(pd.DataFrame({"city": ["oslo"]})), "Pass the column"),
+        (Vectors(pd.DataFrame([[1.0]], index=["oslo"])), "Pass a dict"),
+    ],
+)
+def test_likely_mistakes_name_their_remedy(feature, message):
+    with pytest.raises(ValueError, match=message):
+        CRFTagger(feature).fit(TEXTS, TAGS)
