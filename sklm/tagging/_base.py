@@ -19,7 +19,7 @@ from sklm.tagging._model import Scorer
 from sklm.text import Span, Spans
 from sklm.text._batches import Batch, Row, as_list, batches, token_text
 from sklm.text._splitter import Splitter
-from sklm.text._tags import UNSEEN, flatten_tags, tag_rows
+from sklm.text._tags import FREE, UNSEEN, flatten_tags, tag_rows
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 S = TypeVar("S", bound=Scorer)
@@ -76,7 +76,7 @@ class Tagger(Estimator[S]):
         [['street', 'street', 'kind']]
         """
         tags = self._fitted().tags
-        return self._collect(lambda *work: tags.decode(_best_paths(*work)), X, known)
+        return self._collect(lambda *work: tags.decode(best_paths(*work)), X, known)
 
     def predict_proba(self, X: Any, known: Any = None) -> Objects:
         """Compute the probability of each tag at each token, given the whole sequence.
@@ -149,6 +149,7 @@ class Tagger(Estimator[S]):
         ----------
         X : iterable of sequences
         y : iterable of lists of tags
+            A token whose tag is None is not counted.
         sample_weight : array-like of shape (n_sequences,), optional
             The weight of each token of a sequence.
 
@@ -158,14 +159,15 @@ class Tagger(Estimator[S]):
         """
 
         def count(lattice: Lattice, batch: Batch, tags: Ids) -> Floats:
-            paths = _best_paths(lattice, batch)
-            return np.stack([paths.with_values(paths.values == tags).sums(), paths.lengths])
+            paths = best_paths(lattice, batch)
+            counted = (paths.values == tags, tags != FREE)
+            return np.stack([paths.with_values(each).sums() for each in counted])
 
-        counts = np.hstack([np.empty((2, 0)), *self._map_tagged(count, X, y)])
+        counts = np.hstack([np.empty((2, 0)), *self._map_tagged(count, X, y, optional=True)])
         weights = check_sample_weight(sample_weight, counts.shape[1])
         right, total = (counts if weights is None else counts * weights).sum(axis=1)
         if not total:
-            raise ValueError("X has nothing to score. Give a token with a weight above 0.")
+            raise ValueError("X has nothing to score. Give a tagged token with a weight above 0.")
         return float(right / total)
 
     def parse(self, X: Any, known: Any = None) -> Objects:
@@ -188,7 +190,7 @@ class Tagger(Estimator[S]):
         scheme, splitter = self._fitted().scheme, make_splitter(self.tokenizer)
 
         def find(lattice: Lattice, batch: Batch) -> Iterator[Spans]:
-            starts, stops, labels = scheme.spans(_best_paths(lattice, batch))
+            starts, stops, labels = scheme.spans(best_paths(lattice, batch))
             confidences = lattice.span_probabilities(
                 starts, stops, labels, scheme.labels, scheme.joins
             )
@@ -229,14 +231,19 @@ class Tagger(Estimator[S]):
         return batches(X, _LATTICE_SIZE // self._fitted().scores_per_token)
 
     def _map_tagged(
-        self, function: Callable[[Lattice, Batch, Ids], Result], X: Any, y: Any
+        self,
+        function: Callable[[Lattice, Batch, Ids], Result],
+        X: Any,
+        y: Any,
+        optional: bool = False,
     ) -> Iterator[Result]:
         """Apply a function to each batch's lattice and the ids of its tags."""
         tag_set, cut = self._fitted().tags, list(self._batches(X))
         rows = tag_rows(y, cut[-1].stop if cut else 0)
 
         def work(lattice: Lattice, batch: Batch) -> Result:
-            tags = flatten_tags(rows[batch.first : batch.stop], lattice.offsets, "y", batch.first)
+            own = rows[batch.first : batch.stop]
+            tags = flatten_tags(own, lattice.offsets, "y", batch.first, optional=optional)
             return function(lattice, batch, tag_set.encode(tags))
 
         return self._map(work, cut)
@@ -278,7 +285,8 @@ def score_paths(lattice: Lattice, tags: Ids) -> Floats:
     return scores
 
 
-def _best_paths(lattice: Lattice, batch: Batch) -> Ragged:
+def best_paths(lattice: Lattice, batch: Batch) -> Ragged:
+    """Return each sequence's likeliest tags, or name the row that has none."""
     paths, scores = lattice.best_paths()
     _require_paths(scores, lattice, batch)
     return paths

@@ -266,9 +266,16 @@ class _Fit:
 
     def held_out(self, X: Any, y: Any) -> Examples:
         """Read sequences to check on. A tag that training lacks is left open."""
-        tokens = self.encoding.tokens(whole_batch(X), self.splitter)
-        labels = Labels.read(tokens, y, None, optional=True)
+        try:
+            tokens = self.encoding.tokens(whole_batch(X), self.splitter)
+            labels = Labels.read(tokens, y, None, optional=True)
+        except ValueError as error:
+            raise ValueError(f"In X_val and y_val: {error}") from error
         ids = np.maximum(self.tags.encode([*labels.tags.tags, None]), FREE)
+        if (ids == FREE).all():
+            raise ValueError(
+                f"y_val has none of the tags of y, but {labels.tags.tags!r:.80}. Spell them alike."
+            )
         labels = labels._replace(
             tags=self.tags, paths=labels.paths.with_values(ids[labels.paths.values])
         )

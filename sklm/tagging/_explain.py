@@ -8,7 +8,7 @@ from sklm._core.arrays import Floats
 from sklm._core.checks import check_integer
 from sklm._core.storage import public
 from sklm.features._extractor import Table
-from sklm.tagging._base import S, Tagger
+from sklm.tagging._base import S, Tagger, best_paths
 from sklm.tagging._linear_model import LinearChain
 from sklm.text._batches import context_value
 from sklm.text._tags import Tag
@@ -155,7 +155,9 @@ class LinearTagger(Tagger[S]):
         if len(cut) != 1 or len(cut[0].rows) != 1:
             raise ValueError("explain takes an X of exactly one sequence, such as [text].")
         (lattice,) = self._map(lambda lattice, _: lattice, cut)
-        path, length = lattice.best_paths()[0].values, len(lattice.emissions)
+        path, length = best_paths(lattice, cut[0]).values, len(lattice.emissions)
+        if not length:
+            raise ValueError("The sequence has no token to explain. Give one that is not empty.")
         at = check_integer("position", position, -length, length - 1) % length
         proba, tag = lattice.marginals()[0].values[at], path[at]
         other = int(np.where(np.arange(len(proba)) == tag, -1, proba).argmax())

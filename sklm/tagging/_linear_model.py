@@ -143,6 +143,7 @@ class LinearChain(Scorer):
         """Check a stored state and rebuild the model."""
         tags = TagSet.from_state(state["tags"])
         require(0 <= state["n_tokens"] < np.inf, "the number of tokens is out of range")
+        require(set(state["curves"]) <= {"loss_curve_", "validation_curve_"}, "a curve is unknown")
         return cls(
             tags,
             Encoding.from_state(state["encoding"]),

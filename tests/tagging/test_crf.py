@@ -234,3 +234,24 @@ def test_accuracy_on_english(data):
     floor = max(HMMTagger().fit(*train).score(*test), 0.88)
     for cls in (CRFTagger, CMMTagger):
         assert cls().fit(*train).score(*test) > floor
+
+
+def test_score_counts_only_tagged_tokens():
+    tagger = CRFTagger().fit(["a b c"], [["x", "y", "z"]])
+    assert tagger.score(["a b c", "a"], [["x", None, "y"], [None]]) == 0.5
+    with pytest.raises(ValueError, match="nothing to score"):
+        tagger.score(["a"], [[None]])
+
+
+@pytest.mark.parametrize(
+    ("y_val", "message"), [([["d"]], "none of the tags"), ([["D", "N"]], "In X_val and y_val")]
+)
+def test_bad_held_out_data_is_named(y_val, message):
+    with pytest.raises(ValueError, match=message):
+        CRFTagger(early_stopping=True).fit(TEXTS, TAGS, X_val=["the"], y_val=y_val)
+
+
+def test_a_stored_curve_cannot_replace_another_attribute():
+    model = CRFTagger(max_iter=1).fit(TEXTS, TAGS)._model
+    with pytest.raises(ValueError, match="curve"):
+        type(model).from_state(model.to_state() | {"curves": {"classes_": np.zeros(3)}})

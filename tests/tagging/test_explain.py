@@ -68,10 +68,17 @@ def test_strongest_weights_come_first():
     [
         ((["a", "b"], 0), "exactly one"),
         ((["a"], 1), "position"),
-        (([""], 0), "position"),
+        (([""], 0), "no token"),
         ((["a"], 0, "X"), "rival"),
     ],
 )
 def test_bad_questions(arguments, message):
     with pytest.raises(ValueError, match=message):
         CRFTagger(Lower(), max_iter=1).fit(TEXTS, TAGS).explain(*arguments)
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "no token"), ("a b c", "cannot be tagged")])
+def test_a_sequence_without_a_tagging_has_no_explanation(text, message):
+    tagger = CRFTagger(constraints=[("D", "N")]).fit(TEXTS, TAGS)
+    with pytest.raises(ValueError, match=message):
+        tagger.explain([text], 0)

@@ -205,7 +205,8 @@ def test_every_kind_of_y(case, convert):
 )
 def test_bad_y(case, tagger, y, message):
     learns_from_it = case.cls is CRFTagger and "None" in message
-    for method in (tagger.score, tagger.log_proba, *([] if learns_from_it else [case.make().fit])):
+    methods = [tagger.log_proba] if "None" in message else [tagger.log_proba, tagger.score]
+    for method in methods if learns_from_it else [*methods, case.make().fit]:
         with pytest.raises(ValueError, match=message):
             method(["a b", "c d e"], y)
 
