@@ -50,5 +50,5 @@ clean:
 	touch $@
 
 .venv/extra-%: pyproject.toml | .venv/built
-	SKLM_PREBUILT=1 $(PIP) --no-build-isolation --editable ".[$*]"
+	SKLM_PREBUILT=1 $(PIP) --editable ".[$*]"
 	touch $@

@@ -20,7 +20,15 @@ if sys.platform == "win32":
     FLAGS = ["/O2", "/std:c++17"]
     INSTRUCTION_SETS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
-    FLAGS = ["-O3", "-g0", "-std=c++17", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden"]
+    FLAGS = [
+        "-O3",
+        "-g0",
+        "-std=c++17",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-fno-wrapv",
+        "-fvisibility=hidden",
+    ]
     INSTRUCTION_SETS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mfma"]}
 if not sysconfig.get_platform().endswith(("x86_64", "amd64")):
     INSTRUCTION_SETS = {}

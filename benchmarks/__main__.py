@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-SUITES = ("ngram", "hmm", "crf", "parsing")
+SUITES = ("ngram", "hmm", "crf", "parsing", "embedding", "linux")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

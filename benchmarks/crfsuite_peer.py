@@ -5,7 +5,9 @@ from typing import Any
 
 
 def shape(word: str) -> str:
-    kinds = ("A" if c.isupper() else "a" if c.islower() else "9" if c.isdigit() else c for c in word)
+    kinds = (
+        "A" if c.isupper() else "a" if c.islower() else "9" if c.isdigit() else c for c in word
+    )
     return "".join(kind for kind, _ in groupby(kinds))
 
 

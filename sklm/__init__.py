@@ -3,8 +3,14 @@
 from sklm import datasets, features, metrics, plot
 from sklm import io as io  # left out of __all__, where it would hide the standard library's
 from sklm._core.sentinels import END, UNKNOWN, Sentinel
+from sklm.embedding import EmbeddingLanguageModel, EmbeddingVectorizer, WordVectors
 from sklm.features import TokenFeaturizer
-from sklm.lm import Completion, IndependentLanguageModel, MarkovLanguageModel
+from sklm.lm import (
+    Completion,
+    IndependentLanguageModel,
+    InterpolatedLanguageModel,
+    MarkovLanguageModel,
+)
 from sklm.tagging import CMMTagger, CRFSuiteTagger, CRFTagger, HMMTagger
 from sklm.text import Span, Spans, Tokenizer
 
@@ -17,14 +23,18 @@ __all__ = [
     "CRFSuiteTagger",
     "CRFTagger",
     "Completion",
+    "EmbeddingLanguageModel",
+    "EmbeddingVectorizer",
     "HMMTagger",
     "IndependentLanguageModel",
+    "InterpolatedLanguageModel",
     "MarkovLanguageModel",
     "Sentinel",
     "Span",
     "Spans",
     "TokenFeaturizer",
     "Tokenizer",
+    "WordVectors",
     "datasets",
     "features",
     "metrics",

@@ -143,10 +143,12 @@ def test_each_row_has_one_result_whatever_its_neighbours(case):
 def test_threads_change_nothing(case):
     # Long enough to be cut into several batches.
     X = [f"{text} {i}" for i in range(1300) for text in case.family.X[:6]]
-    single, double = case.fitted(), case.fitted(n_jobs=2)
+    single, double, every = (case.fitted(n_jobs=n_jobs) for n_jobs in (None, 2, -1))
+    if case.settings.get("solver") == "sampled":  # its threads race in training, by design
+        double, every = (case.fitted().set_params(n_jobs=n_jobs) for n_jobs in (2, -1))
     method = case.family.methods[0]
     assert_same(getattr(double, method)(X), getattr(single, method)(X))
-    assert_same(case.answers(case.fitted(n_jobs=-1)), case.answers(single))
+    assert_same(case.answers(every), case.answers(single))
 
 
 @each_estimator

@@ -6,10 +6,12 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def progress(items: Iterable[Item], verbose: int, description: str, unit: str) -> Iterable[Item]:
+def progress(
+    items: Iterable[Item], verbose: int, description: str, unit: str, total: int | None = None
+) -> Iterable[Item]:
     """Pass ``items`` through, with a bar on standard error if ``verbose``."""
     if not verbose:
         return items
     from tqdm.auto import tqdm
 
-    return tqdm(items, desc=description, unit=f" {unit}")
+    return tqdm(items, desc=description, unit=f" {unit}", total=total)

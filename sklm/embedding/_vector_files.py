@@ -12,13 +12,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 
 from sklm._core.arrays import Singles
 from sklm.embedding._neighbors import dense
-from sklm.io._files import PathLike, _open, line_error, read_lines, writing
+from sklm.io._files import PathLike, line_error, open_file, read_lines, writing
 
 Entry = tuple[str, bytes]  # a word, and its vector as little-endian float32
 Table = tuple[list[str], Singles]
@@ -53,7 +53,7 @@ def read_text(path: PathLike, has_header: bool, limit: int | None, encoding: str
 
 def read_binary(path: PathLike, limit: int | None, encoding: str) -> Table:
     """Read a header line, and then words, each followed by a space and its float32 numbers."""
-    with cast(IO[bytes], _open(Path(path), "rb")) as file:
+    with open_file(Path(path), "rb") as file:
         try:
             count, width = _header(path, 1, file.readline(100).decode("latin-1"))
             entries = _binary_entries(path, file, width, encoding)

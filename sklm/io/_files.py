@@ -17,7 +17,8 @@ PathLike = str | os.PathLike[str]
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
-def _open(path: Path, mode: str, **options: Any) -> IO[str]:
+def open_file(path: Path, mode: str, **options: Any) -> IO[Any]:
+    """Open a file, through the compression that its name tells."""
     return _OPENERS.get(path.suffix.lower(), open)(path, mode, **options)
 
 
@@ -31,7 +32,7 @@ def read_lines(path: PathLike, encoding: str) -> Generator[str, None, None]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     remedy = "Pass the file's encoding, such as encoding='cp1252' or encoding='utf-16'."
     number = 0
-    with _open(Path(path), "rt", encoding=codec) as file:
+    with open_file(Path(path), "rt", encoding=codec) as file:
         try:
             for number, line in enumerate(file, 1):
                 if number == 1 and "\0" in line:
@@ -50,19 +51,24 @@ def read_lines(path: PathLike, encoding: str) -> Generator[str, None, None]:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[IO[str]]:
-    """Open a UTF-8 file that replaces ``path`` only once it has been written whole."""
+def drafting(path: PathLike) -> Iterator[Path]:
+    """Give a name to write to, whose file replaces ``path`` only once it has been written whole."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {os.fspath(path)}: its folder does not exist.")
-    # A device or a pipe cannot be replaced.
-    in_place = target.exists() and not target.is_file()
-    draft = target if in_place else target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
+    if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+        yield target
+        return
+    draft = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
     try:
-        with _open(draft, "wt", encoding="utf-8", newline="\n") as file:
-            yield file
-        if not in_place:
-            draft.replace(target)
+        yield draft
+        draft.replace(target)
     finally:
-        if not in_place:
-            draft.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[str]]:
+    """Open a UTF-8 file that replaces ``path`` only once it has been written whole."""
+    with drafting(path) as draft, open_file(draft, "wt", encoding="utf-8", newline="\n") as file:
+        yield file

@@ -2,6 +2,13 @@
 
 from sklm.lm._base import LanguageModel
 from sklm.lm._complete import Completion
+from sklm.lm._interpolated import InterpolatedLanguageModel
 from sklm.lm._markov import IndependentLanguageModel, MarkovLanguageModel
 
-__all__ = ["Completion", "IndependentLanguageModel", "LanguageModel", "MarkovLanguageModel"]
+__all__ = [
+    "Completion",
+    "IndependentLanguageModel",
+    "InterpolatedLanguageModel",
+    "LanguageModel",
+    "MarkovLanguageModel",
+]

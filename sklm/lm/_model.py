@@ -1,7 +1,7 @@
 """What any fitted language model must answer. All its public methods are built on this."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged, object_array
@@ -18,14 +18,21 @@ class Predictor(Model):
     V + 1 for all unknown tokens. In a sequence, any id from V on is an unknown token.
     """
 
+    kind: ClassVar[str]  # the name under which a mixture stores a model of this class
+    kinds: ClassVar[dict[str, type["Predictor"]]] = {}
+
     vocabulary: Vocabulary
     context_size: int | None  # how many of the last tokens matter; None for all
+
+    def __init_subclass__(cls, kind: str) -> None:
+        cls.kind, Predictor.kinds[kind] = kind, cls
 
     @abstractmethod
     def score_tokens(self, sequences: Ragged, novel: Vocabulary) -> Ragged:
         """Return the log probability of each token of each sequence, and of its end.
 
-        The token with the id ``V + i`` is word ``i`` of ``novel``.
+        The token with the id ``V + i`` is word ``i`` of ``novel``. If that is empty, unknown
+        tokens have the probability of the unknown symbol.
         """
 
     @abstractmethod

@@ -50,7 +50,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(eq=False)
-class NgramModel(Predictor):
+class NgramModel(Predictor, kind="ngram"):
     """A back-off table over a vocabulary."""
 
     vocabulary: Vocabulary
@@ -78,13 +78,8 @@ class NgramModel(Predictor):
     def score_tokens(self, sequences: Ragged, novel: Vocabulary) -> Ragged:
         """Return the log probability of each token of each sequence, and of its end."""
         scores = self.table.score_tokens(sequences)
-        if self.spelling is not None and len(novel):
-            unknown = np.flatnonzero(sequences.values >= len(self.vocabulary))
-            ends_before = sequences.offsets.searchsorted(unknown, "right") - 1
-            spelt = self.spelling.score(novel.words)
-            scores.values[unknown + ends_before] += spelt[
-                sequences.values[unknown] - len(self.vocabulary)
-            ]
+        if self.spelling is not None:
+            self.spelling.add_to(scores, sequences, len(self.vocabulary), novel)
         return scores
 
     def next_proba(self, prefixes: Ragged) -> Floats:

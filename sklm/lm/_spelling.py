@@ -92,6 +92,14 @@ class SpellingModel:
             np.log(_SHAPES_SHARE) + self.shapes.score(shapes) - within_shapes,
         )
 
+    def add_to(self, scores: Ragged, sequences: Ragged, n_known: int, novel: Vocabulary) -> None:
+        """Add each unknown token's spelling to a language model's scores of tokens and ends."""
+        if len(novel):
+            unknown = np.flatnonzero(sequences.values >= n_known)
+            ends_before = sequences.offsets.searchsorted(unknown, "right") - 1
+            spelt = self.score(novel.words)
+            scores.values[unknown + ends_before] += spelt[sequences.values[unknown] - n_known]
+
     def to_state(self) -> State:
         """Return the arrays."""
         return {"letters": self.letters.to_state(), "shapes": self.shapes.to_state()}

@@ -12,6 +12,10 @@ from sklm.text._batches import batches
 from sklm.text._splitter import Splitter
 
 MAX_TOKENS = 2_000_000_000  # positions, with a start and an end for each sequence, fit 32 bits
+NO_TOKENS = (
+    "X has no tokens to learn from. Give at least one sequence that is not empty and has a weight "
+    "above 0. If X is a generator or a file, it may have been used up."
+)
 
 
 class Corpus(NamedTuple):
@@ -59,10 +63,7 @@ def read_corpus(X: Any, splitter: Splitter, sample_weight: Any = None, verbose: 
 def require_tokens(corpus: Corpus) -> None:
     """Refuse to fit a model to nothing."""
     if not len(corpus.sequences.values):
-        raise ValueError(
-            "X has no tokens to learn from. Give at least one sequence that is not empty and has "
-            "a weight above 0. If X is a generator or a file, it may have been used up."
-        )
+        raise ValueError(NO_TOKENS)
 
 
 def unite(first: Vocabulary, second: Vocabulary) -> tuple[Vocabulary, Ids, Ids]:

@@ -103,12 +103,8 @@ class Tokenizer(SequenceTransformer, Estimator[Any]):
         ndarray of shape (n_sequences,), dtype=object
             A list of tokens for each row, or a string if ``join`` is set.
         """
-        scanner, types = self._scanner(), Vocabulary()
-        join = check_flag("join", self.join)
-        encoded = [scanner.encode(batch, Vocabulary(), types) for batch in batches(X)]
-        words = object_array(types.words)
-        rows = (row for ids in encoded for row in ids.with_values(words[ids.values]).lists())
-        return object_array(map(" ".join, rows) if join else rows)
+        join, rows = check_flag("join", self.join), token_lists(X, self._scanner())
+        return object_array(map(" ".join, rows)) if join else rows
 
     def __call__(self, text: str) -> list[str]:
         """Return the tokens of one string."""
@@ -197,6 +193,16 @@ def make_splitter(tokenizer: TokenizerLike) -> Splitter:
     raise ValueError(
         "tokenizer must be 'word', 'whitespace', 'char', a Tokenizer or a function from a string "
         f"to its tokens; got {tokenizer!r}."
+    )
+
+
+def token_lists(X: Any, splitter: Splitter) -> Objects:
+    """Return the tokens of each row. Equal tokens are one string, which saves much memory."""
+    types = Vocabulary()
+    encoded = [splitter.encode(batch, Vocabulary(), types) for batch in batches(X)]
+    words = object_array(types.words)
+    return object_array(
+        row for ids in encoded for row in ids.with_values(words[ids.values]).lists()
     )
 
 

@@ -33,6 +33,11 @@ LANGUAGE_MODEL = Family(("score_samples", "score_tokens", "predict", "predict_pr
 TAGGER = Family(("predict", "predict_proba", "predict_nbest", "parse"), y=TAGS)
 TOKENIZER = Family(("transform",), y=TAGS, next_step=sklm.HMMTagger)
 FEATURIZER = Family(("transform",), y=TAGS, next_step=sklm.CRFTagger)
+VECTORIZER = Family(
+    ("transform",), y=[int("dog" in text) for text in TEXTS], next_step=LogisticRegression
+)
+
+SMALL_EMBEDDING = {"n_components": 4, "max_iter": 3, "random_state": 0}
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,23 @@ RECIPES = {
         base={"max_iter": 10, "random_state": 0},
         variants=({"solver": "adagrad", "edge_features": Shape(), "max_iter": 3},),
     ),
+    "EmbeddingLanguageModel": Recipe(
+        LANGUAGE_MODEL,
+        {"window": [1, 3]},
+        base=SMALL_EMBEDDING | {"learning_rate": 0.3},
+        variants=({"solver": "sampled"}, {"window": None, "bias": False, "unknown": "token"}),
+    ),
+    "EmbeddingVectorizer": Recipe(
+        VECTORIZER,
+        {"pooling": ["mean", "tfidf"]},
+        base=SMALL_EMBEDDING,
+        variants=({"pooling": "tfidf", "norm": "l2"}, {"pooling": "sif"}),
+    ),
     "HMMTagger": Recipe(TAGGER, {"alpha": [0.1, 5.0]}, variants=({"order": 2},)),
     "IndependentLanguageModel": Recipe(LANGUAGE_MODEL, {"smoothing": ["additive", "kneser-ney"]}),
+    "InterpolatedLanguageModel": Recipe(
+        LANGUAGE_MODEL, {"weights": [None, (1, 3)]}, base={"random_state": 0}
+    ),
     "MarkovLanguageModel": Recipe(
         LANGUAGE_MODEL,
         {"ngram": [1, 2]},

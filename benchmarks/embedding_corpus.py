@@ -1,0 +1,54 @@
+"""The text and the similarity tests for word vectors."""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from benchmarks.harness import data_path
+
+GCIDE = Path("/usr/share/dictd/gcide.dict.dz")  # Debian's dict-gcide
+
+_WORD = re.compile(r"[a-z]+")
+_MARKUP = re.compile(r"\\[^\\]*\\|\[[^\]]*\]")  # pronunciations, etymologies and sources
+
+
+def words(paragraphs: Iterable[str]) -> list[list[str]]:
+    rows = (list(map(intern, _WORD.findall(text.lower()))) for text in paragraphs)
+    return [row for row in rows if row]
+
+
+def wikitext() -> list[list[str]]:
+    from sklm.io import read_text
+
+    lines = read_text(data_path("wikitext-2/train.txt.xz"))
+    return words(line.replace("<unk>", "") for line in lines)
+
+
+def wikitext_and_gcide() -> list[list[str]]:
+    entries = gzip.decompress(GCIDE.read_bytes()).decode("latin-1").split("\n\n")
+    return wikitext() + words(_MARKUP.sub(" ", entry) for entry in entries)
+
+
+def similarity_pairs() -> dict[str, list[tuple[str, str, float]]]:
+    lines = data_path("word-similarity/wordsim353.tsv").read_text("utf-8").lower().splitlines()
+    wordsim = [line.split("\t") for line in lines if not line.startswith("#")]
+    with data_path("word-similarity/men.csv").open(encoding="utf-8") as file:
+        men = list(csv.reader(file))[1:]
+    return {
+        "WordSim-353": [(a, b, float(score)) for a, b, score in wordsim],
+        "MEN": [(a[:-2], b[:-2], float(score)) for _, a, b, score in men],
+    }
+
+
+def spearman(vectors: Any, pairs: list[tuple[str, str, float]]) -> float:
+    """Correlate cosines with people's ratings on the pairs covered, alike for every library."""
+    from scipy.spatial.distance import cosine
+    from scipy.stats import spearmanr
+
+    covered = [(a, b, score) for a, b, score in pairs if a in vectors and b in vectors]
+    cosines = [1 - cosine(vectors[a], vectors[b]) for a, b, _ in covered]
+    return float(spearmanr(cosines, [score for *_, score in covered]).statistic)

@@ -1,0 +1,21 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from sklm._core.arrays import Floats, Ids, Offsets, Singles
+
+def alias_table(proba: Floats, table: NDArray[np.uint32]) -> None: ...
+
+class Pass:
+    def __init__(
+        self,
+        table: Singles,
+        keep: NDArray[np.uint32],
+        aliases: NDArray[np.uint32],
+        corrections: Singles,
+        window: int,
+        n_negatives: int,
+        seed: int,
+    ) -> None: ...
+    def run(
+        self, symbols: Ids, offsets: Offsets, weights: Singles, first_rate: float, last_rate: float
+    ) -> tuple[float, float]: ...

@@ -1,0 +1,101 @@
+"""A corpus that is turned into ids once, and then read any number of times in fixed memory."""
+
+import tempfile
+from collections.abc import Iterator
+from types import TracebackType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids, Ragged, Singles
+from sklm._core.checks import check_sample_weight
+from sklm._core.progress import progress
+from sklm.text._batches import as_list, batches
+from sklm.text._splitter import Splitter
+
+_IN_MEMORY = 1 << 25  # bytes of ids; a larger corpus goes to a temporary file
+_BLOCK_SIZE = 1 << 16  # characters or tokens; blocks are what is shuffled, and what threads take
+
+
+class Block(NamedTuple):
+    """Sequences as one run of symbols, each with a start before it and an end after it."""
+
+    symbols: Ragged
+    weights: Singles  # of each sequence
+
+
+class Stream:
+    """The blocks of a corpus, and the weighted count of each token."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._index: list[tuple[int, int, int]] = []  # a block's place, sequences and tokens
+        self.vocabulary = Vocabulary()
+        self.counts: Floats = np.zeros(0)
+        self.total_weight = 0.0  # of the sequences, and so of their ends
+        self.n_sequences = self.n_tokens = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._file.close()
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    @property
+    def n_positions(self) -> int:
+        """The number of tokens and ends."""
+        return self.n_tokens + self.n_sequences
+
+    def read(self, X: Any, splitter: Splitter, sample_weight: Any, verbose: int) -> None:
+        """Take in all of ``X``, leaving out sequences of weight 0."""
+        all_weights = check_sample_weight(sample_weight, len(as_list(sample_weight) or ()))
+        nothing, n_rows = Vocabulary(), 0
+        for batch in progress(batches(X, _BLOCK_SIZE), verbose, "Reading", "batches"):
+            sequences, n_rows = splitter.encode(batch, nothing, self.vocabulary), batch.stop
+            if all_weights is None:
+                self._add(sequences, np.ones(sequences.n_rows))
+            elif n_rows <= len(all_weights):
+                weights = all_weights[batch.first : n_rows]
+                self._add(sequences.select(weights > 0), weights[weights > 0])
+        check_sample_weight(all_weights, n_rows)
+        self.counts = self._room()[: len(self.vocabulary)]
+
+    def _room(self) -> Floats:
+        if len(self.counts) < len(self.vocabulary):
+            self.counts = np.pad(self.counts, (0, len(self.vocabulary)))
+        return self.counts
+
+    def _add(self, sequences: Ragged, weights: Floats) -> None:
+        if not sequences.n_rows:
+            return
+        np.add.at(self._room(), sequences.values, weights.repeat(sequences.lengths))
+        self._index.append((self._file.tell(), sequences.n_rows, len(sequences.values)))
+        for array in (weights, sequences.lengths, sequences.values):
+            self._file.write(array.tobytes())
+        self.total_weight += float(weights.sum())
+        self.n_sequences += sequences.n_rows
+        self.n_tokens += len(sequences.values)
+
+    def shuffled(self, symbols: Ids, n_words: int, rng: np.random.RandomState) -> Iterator[Block]:
+        """Yield the blocks in random order, each token as its entry of ``symbols``.
+
+        The weights are scaled so that a position has 1 on average.
+        """
+        scale = self.n_positions / (self.counts.sum() + self.total_weight)
+        for number in rng.permutation(len(self._index)):
+            place, n_rows, n_tokens = self._index[number]
+            self._file.seek(place)
+            weights = np.frombuffer(self._file.read(8 * n_rows), np.float64)
+            lengths = np.frombuffer(self._file.read(8 * n_rows), np.int64)
+            ids = np.frombuffer(self._file.read(4 * n_tokens), np.int32)
+            order = rng.permutation(n_rows)
+            places = Ragged.from_lengths(ids, lengths).positions(order)
+            sequences = places.with_values(symbols[ids[places.values]])
+            framed = sequences.framed([n_words + 2], [n_words])
+            yield Block(framed, (scale * weights[order]).astype(np.float32))

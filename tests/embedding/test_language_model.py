@@ -1,0 +1,161 @@
+"""The embedding language model, as it is used."""
+
+import tempfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklm import EmbeddingLanguageModel
+from sklm.embedding import _language_model, _model, _stream
+from tests.support.corpora import TEXTS, zipf_corpus
+from tests.support.embedding_reference import log_proba, losses
+from tests.support.process import run_python
+
+each_solver = pytest.mark.parametrize("solver", ["exact", "sampled"])
+
+
+def make(**params):
+    small = {"n_components": 6, "max_iter": 4, "unknown": "token", "random_state": 0}
+    return EmbeddingLanguageModel(**small | params)
+
+
+@each_solver
+@pytest.mark.parametrize(("window", "bias"), [(1, True), (3, False), (None, True)])
+@pytest.mark.parametrize("large", [False, True])
+def test_probabilities_follow_the_formula(solver, window, bias, large, monkeypatch):
+    if large:  # single precision, in several tiles
+        monkeypatch.setattr(_model, "_SMALL_TABLE", 0)
+        monkeypatch.setattr(_model, "TILE_SIZE", 20)
+    model = make(solver=solver, window=window, bias=bias, min_count=2, max_iter=20)
+    model.set_params(learning_rate=0.1).fit(["a b c a", "b c a", "a x y z", "c"])
+    table, logs = model._model.table, bias * np.log(np.array([4, 2, 3, 4, 3]) / 16)
+    assert table.std() > 0.05  # or any context would give the same
+    assert_array_equal(model.word_vectors_.vectors, table[:3])
+    queries, ids = ["", "c", "a b x new c c a"], [[], [2], [0, 1, 4, 4, 2, 2, 0]]
+    expected = [log_proba(table, logs, row, window) for row in ids]
+    assert_allclose(np.log(model.predict_proba(queries)), expected, atol=1e-5)
+    scores = np.concatenate(list(model.score_tokens(queries)))
+    assert_allclose(scores, -losses(table, logs, ids, window), atol=1e-5)
+
+
+def test_the_table_starts_uniform_within_a_thousandth():
+    table = make(n_components=200, learning_rate=1e-20).fit(TEXTS).word_vectors_.vectors
+    assert_allclose(np.quantile(table, [0, 0.25, 0.5, 1]), [-1e-3, -5e-4, 0, 1e-3], atol=6e-5)
+
+
+@pytest.mark.parametrize("params", [{}, {"bias": False, "window": None}], ids=["default", "plain"])
+def test_uncle_iroh(params):
+    X = ["Uncle Iroh was so smart", "Uncle Iroh was so wise"]
+    model = EmbeddingLanguageModel(random_state=0, **params).fit(X)
+    proba = dict(zip(model.classes_, model.predict_proba(["Uncle Iroh was so"])[0], strict=True))
+    assert proba["smart"] == pytest.approx(proba["wise"], abs=0.02)
+    assert proba["smart"] > 0.4
+    assert model.word_vectors_.nearest("smart", k=1)[0][0] == "wise"
+    assert model.word_vectors_.nearest("wise", k=1)[0][0] == "smart"
+
+
+def test_the_loss_curve_ends_at_the_log_of_the_perplexity():
+    model = make(max_iter=60, learning_rate=0.05).fit(TEXTS)
+    assert model.n_iter_ == len(model.loss_curve_) == 60
+    assert model.loss_curve_[-1] < model.loss_curve_[0] - 0.3
+    assert model.loss_curve_[-1] == pytest.approx(np.log(model.perplexity(TEXTS)), abs=0.01)
+
+
+def test_a_weight_counts_as_repeats():
+    weighted = make(learning_rate=0.1).fit(["a b", "b c c", "d"], sample_weight=[3, 1, 0])
+    repeated = make(learning_rate=0.1).fit(["a b"] * 3 + ["b c c"])
+    assert_allclose(weighted.predict_proba(["a", "c"]), repeated.predict_proba(["a", "c"]), 1e-3)
+
+
+def test_a_large_vocabulary_is_sampled():
+    for extra, solver in enumerate(["exact", "sampled"]):
+        X = [[f"w{i}" for i in range(_language_model._LARGE_VOCABULARY + extra)]]
+        curves = (make(max_iter=1, solver=name).fit(X).loss_curve_ for name in ("auto", solver))
+        assert_array_equal(*curves)
+
+
+def test_a_seed_repeats_across_processes():
+    code = """
+from sklm import EmbeddingLanguageModel
+from tests.support.corpora import TEXTS
+for solver in ("exact", "sampled"):
+    for seed in (0, 1):
+        model = EmbeddingLanguageModel(4, solver=solver, max_iter=3, random_state=seed).fit(TEXTS)
+        print(model.word_vectors_.vectors.tobytes().hex())
+"""
+    here = [
+        make(n_components=4, solver=solver, max_iter=3, random_state=seed).fit(TEXTS).word_vectors_
+        for solver in ("exact", "sampled")
+        for seed in (0, 1)
+    ]
+    result = run_python(code, PYTHONHASHSEED="123")
+    assert result.stdout.split() == [each.vectors.tobytes().hex() for each in here], result.stderr
+    assert len(set(result.stdout.split())) == 4
+
+
+@each_solver
+def test_a_stream_on_disk_trains_as_a_list_in_memory(solver, monkeypatch, tmp_path):
+    X, weights, opened = zipf_corpus(200, 30), np.arange(200) % 3, []
+    monkeypatch.setattr(_stream, "_BLOCK_SIZE", 200)
+    expected = make(solver=solver).fit(X, sample_weight=weights)
+
+    def spy(*args, original=tempfile.TemporaryFile, **options):
+        opened.append(original(*args, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(tempfile, "TemporaryFile", spy)
+    monkeypatch.setattr(_stream, "_IN_MEMORY", 500)
+    model = make(solver=solver).fit(iter(X), sample_weight=weights)
+    assert_array_equal(model.word_vectors_.vectors, expected.word_vectors_.vectors)
+    assert [file.closed for file in opened] == [True]
+    assert not list(tmp_path.iterdir())
+
+
+@each_solver
+def test_partial_fit_admits_words_as_their_counts_rise(solver):
+    model = make(solver=solver, min_count=2, learning_rate=0.1).fit(["tea is hot", "tea is cold"])
+    before = model.word_vectors_
+    assert list(before.words) == ["is", "tea"]
+    model.set_params(learning_rate=1e-20).partial_fit(["hot ale", "ale now"])
+    assert list(model.word_vectors_.words) == ["ale", "hot", "is", "tea"]
+    assert_array_equal(model.word_vectors_.vectors[2:], before.vectors)
+    assert model.n_iter_ == 5
+    assert_allclose(np.exp(model._model.bias), np.array([2, 2, 2, 2, 4, 2]) / 14, 1e-6)
+
+
+@each_solver
+def test_partial_fit_learns(solver):
+    model, X = make(solver=solver, learning_rate=0.1), ["a b a b a b", "c d c d c d"] * 5
+    first = model.partial_fit(X).perplexity(X)
+    for _ in range(20):
+        model.partial_fit(X)
+    assert model.perplexity(X) < 0.8 * first
+    assert model.partial_fit([]).n_iter_ == 21
+    with pytest.raises(ValueError, match="n_components is 7"):
+        model.set_params(n_components=7).partial_fit(X)
+
+
+@each_solver
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("rate", [1e4, 1e30])
+def test_divergence_is_reported_and_leaves_the_earlier_model(solver, method, rate):
+    model = make(solver=solver).fit(TEXTS)
+    expected = model.score_samples(TEXTS)
+    with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate"):
+        getattr(model.set_params(learning_rate=rate), method)(TEXTS)
+    assert_array_equal(model.score_samples(TEXTS), expected)
+
+
+def test_a_min_count_that_leaves_nothing_is_explained():
+    with pytest.raises(ValueError, match="Lower min_count"):
+        make(min_count=50).fit(TEXTS)
+
+
+def test_the_progress_bar_counts_every_block(capsys):
+    make(verbose=1).fit(TEXTS)
+    shown = capsys.readouterr().err
+    assert "Reading" in shown
+    assert "Training: 100%" in shown
+    assert "4/4" in shown
