@@ -1,7 +1,8 @@
-"""Compare predicted tags with true ones, by token, span and sequence; and strings, by edits."""
+"""Compare predicted tags with true ones, by token, span and sequence; and texts, by edits."""
 
 from sklm.metrics._confusion import tag_confusion_matrix
 from sklm.metrics._edit_distance import edit_distance
+from sklm.metrics._error_rates import character_error_rate, word_error_rate
 from sklm.metrics._reports import span_report, token_report
 from sklm.metrics._scorers import (
     sequence_accuracy_scorer,
@@ -14,6 +15,7 @@ from sklm.metrics._spans import span_f1, span_precision, span_recall
 from sklm.metrics._tokens import token_accuracy, token_f1, token_precision, token_recall
 
 __all__ = [
+    "character_error_rate",
     "edit_distance",
     "sequence_accuracy",
     "sequence_accuracy_scorer",
@@ -30,4 +32,5 @@ __all__ = [
     "token_precision",
     "token_recall",
     "token_report",
+    "word_error_rate",
 ]
