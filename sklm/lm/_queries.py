@@ -1,0 +1,61 @@
+"""Ask any language model for the scores of a few tokens, in the way that costs it least."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ragged, log
+from sklm.lm._model import Predictor
+
+IMPOSSIBLE = -1e4  # stands for log 0, so that sequences which a model rules out can still be ranked
+
+_LONGEST_CONTEXT = 32
+
+
+def context_width(model: Predictor) -> int:
+    """Return how many tokens of a context a search keeps: all that matter, if that is bounded."""
+    return _LONGEST_CONTEXT if model.context_size is None else model.context_size
+
+
+def parts_of(model: Predictor) -> list[Predictor]:
+    """Return the models that a mixture is made of, or the model itself."""
+    return [part for each in getattr(model, "components", ()) for part in parts_of(each)] or [model]
+
+
+def is_ngram(model: Predictor) -> bool:
+    """Tell whether a token's score is a few look-ups, so that millions can be tried."""
+    return all(part.kind == "ngram" for part in parts_of(model))
+
+
+def needs_softmax(model: Predictor) -> bool:
+    """Tell whether a token's score costs as much as the distribution that it comes from."""
+    return any(part.kind == "embedding" for part in parts_of(model))
+
+
+def score_places(model: Predictor, sequences: Ragged, wanted: NDArray[Any]) -> Floats:
+    """Return the values of ``score_tokens`` at some places, without spelling."""
+    if needs_softmax(model):
+        return _by_distributions(model, sequences, wanted)
+    return model.score_tokens(sequences, Vocabulary()).values[wanted]
+
+
+def _by_distributions(model: Predictor, sequences: Ragged, wanted: NDArray[Any]) -> Floats:
+    """Compute one distribution for each distinct context."""
+    end, ids = len(model.vocabulary), sequences.values
+    framed = sequences.with_values(np.where(ids < end, ids, np.int32(end + 1))).framed([], [end])
+    firsts = framed.offsets[framed.offsets.searchsorted(wanted, "right") - 1]
+    width = int((wanted - firsts).max(initial=0))
+    width = width if model.context_size is None else min(width, model.context_size)
+    places = wanted[:, None] + np.arange(-width, 0)
+    padded = np.where(places < firsts[:, None], -1, framed.values[np.maximum(places, 0)])
+    distinct, which = np.unique(padded, axis=0, return_inverse=True)
+    contexts = Ragged.from_lengths(distinct[distinct >= 0], (distinct >= 0).sum(axis=1))
+    which, step = which.ravel(), model.rows_at_a_time
+    proba = np.empty(len(wanted))
+    for first in range(0, contexts.n_rows, step):
+        some = np.flatnonzero(which // step == first // step)
+        rows = model.next_proba(contexts.rows(first, first + step))
+        proba[some] = rows[which[some] - first, framed.values[wanted[some]]]
+    return log(proba)
