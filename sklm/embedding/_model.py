@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Ragged, Singles
+from sklm._core.arrays import Floats, Mask, Ragged, Singles
 from sklm._core.storage import State, frozen, require, stored_array, stored_counts
 from sklm.embedding._contexts import Contexts
-from sklm.embedding._exact import TILE_SIZE
 from sklm.embedding._training import MAX_MAGNITUDE
 from sklm.embedding._word_vectors import WordVectors
 from sklm.lm._model import Predictor
@@ -19,6 +18,7 @@ from sklm.lm._spelling import SpellingModel
 from sklm.text._corpus import unite
 
 _SMALL_TABLE = 1 << 19  # numbers, up to which logits are computed in double precision
+_TILE_POSITIONS, _TILE_OUTCOMES = 256, 512  # logits scored at a time, few enough to stay in cache
 
 
 class WordCounts(NamedTuple):
@@ -41,6 +41,12 @@ class WordCounts(NamedTuple):
         counts[other_ids] += other.counts
         return WordCounts(union, counts, self.n_ends + other.n_ends)
 
+    def by_frequency(self, kept: Mask) -> Vocabulary:
+        """Return some of the tokens, the most frequent first."""
+        ids = np.flatnonzero(kept)
+        order = ids[np.argsort(-self.counts[ids], kind="stable")]
+        return Vocabulary(map(self.vocabulary.words.__getitem__, order.tolist()))
+
     def unigrams(self, vocabulary: Vocabulary) -> Floats:
         """Return the frequency of each outcome. Unknown tokens count as seen at least once."""
         known = self.counts[self.vocabulary.lookup(vocabulary.words)]
@@ -51,9 +57,13 @@ class WordCounts(NamedTuple):
 
 @dataclass(eq=False)
 class EmbeddingModel(Predictor, kind="embedding"):
-    """One table for input and output. Its rows are the tokens, the end, unknown and the start."""
+    """One table for input and output. Its rows are the words, the end, unknown and the start.
 
-    vocabulary: Vocabulary
+    The words are in order of frequency, as files of word vectors have them, so that
+    ``word_vectors_`` is a view of the table. ``vocabulary`` is sorted, as for every predictor.
+    """
+
+    words: Vocabulary
     table: Singles
     bias: Singles
     window: int | None
@@ -62,6 +72,9 @@ class EmbeddingModel(Predictor, kind="embedding"):
     losses: Floats
 
     def __post_init__(self) -> None:
+        self.vocabulary, end = Vocabulary(sorted(self.words.words)), len(self.words)
+        rows = self.words.lookup(self.vocabulary.words)
+        self._row_of = np.append(rows, [end, end + 1]).astype(np.int32)  # each outcome
         self.context_size = self.window
         frozen(self.table)
 
@@ -71,27 +84,31 @@ class EmbeddingModel(Predictor, kind="embedding"):
 
     def _framed(self, sequences: Ragged) -> Ragged:
         end, ids = len(self.vocabulary), sequences.values
-        symbols = np.where((ids >= 0) & (ids < end), ids, np.int32(end + 1))
-        return sequences.with_values(symbols).framed([end + 2], [end])
+        outcomes = np.where((ids >= 0) & (ids < end), ids, end + 1)
+        return sequences.with_values(self._row_of[outcomes]).framed([end + 2], [end])
 
-    def _logits(self, contexts: Contexts) -> NDArray[Any]:
-        """Return the logits, less the largest of each row."""
-        logits = contexts.means(self.table) @ self._outputs.T
-        logits += self.bias
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits
+    def _log_totals(self, means: Singles) -> Floats:
+        """Return the log of the softmax's denominator for each context."""
+        totals = np.full(len(means), -np.inf)
+        for start in range(0, len(self.bias), _TILE_OUTCOMES):
+            rows = slice(start, start + _TILE_OUTCOMES)
+            logits = self._outputs[rows] @ means.T
+            logits += self.bias[rows, None]
+            top = logits.max(axis=0)
+            logits -= top
+            sums = np.exp(logits, out=logits).sum(axis=0)
+            totals = np.logaddexp(totals, top + np.log(sums, dtype=np.float64))
+        return totals
 
     def score_tokens(self, sequences: Ragged, novel: Vocabulary) -> Ragged:
         """Return the log probability of each token of each sequence, and of its end."""
         contexts = Contexts.of_every_target(self._framed(sequences), self.window)
         scores = Ragged(np.empty(contexts.size), sequences.widened_offsets(1))
-        step = max(TILE_SIZE // len(self.bias), 1)
-        for start in range(0, contexts.size, step):
-            tile = contexts.part(start, start + step)
-            logits = self._logits(tile)
-            own = logits[np.arange(tile.size), tile.targets]
-            totals = np.exp(logits, out=logits).sum(axis=1).astype(np.float64)
-            scores.values[start : start + step] = own - np.log(totals)
+        for start in range(0, contexts.size, _TILE_POSITIONS):
+            tile = contexts.part(start, start + _TILE_POSITIONS)
+            means, targets = tile.means(self.table), tile.targets
+            own = (means * self._outputs[targets]).sum(axis=1) + self.bias[targets]
+            scores.values[start : start + tile.size] = np.minimum(own - self._log_totals(means), 0)
         if self.spelling is not None:
             self.spelling.add_to(scores, sequences, len(self.vocabulary), novel)
         return scores
@@ -100,7 +117,10 @@ class EmbeddingModel(Predictor, kind="embedding"):
         """Return the probability of each outcome after each prefix."""
         framed = self._framed(prefixes)
         contexts = Contexts.before(framed, framed.offsets[1:] - 1, self.window)
-        proba = np.exp(self._logits(contexts), dtype=np.float64)
+        logits = contexts.means(self.table) @ self._outputs.T
+        logits += self.bias
+        logits -= logits.max(axis=1, keepdims=True)
+        proba = np.exp(logits.take(self._row_of, axis=1), dtype=np.float64)
         proba /= proba.sum(axis=1, keepdims=True)
         return proba
 
@@ -108,7 +128,7 @@ class EmbeddingModel(Predictor, kind="embedding"):
         """Return the estimator's public fitted attributes."""
         return {
             **super().attributes(),
-            "word_vectors_": WordVectors(self.vocabulary.words, self.table[: len(self.vocabulary)]),
+            "word_vectors_": WordVectors(self.words.words, self.table[: len(self.words)]),
             "loss_curve_": self.losses.copy(),
             "n_iter_": len(self.losses),
         }
@@ -116,7 +136,7 @@ class EmbeddingModel(Predictor, kind="embedding"):
     def to_state(self) -> State:
         """Return the arrays."""
         return {
-            "vocabulary": self.vocabulary.to_state(),
+            "words": self.words.to_state(),
             "table": self.table,
             "bias": self.bias,
             "window": self.window,
@@ -129,9 +149,9 @@ class EmbeddingModel(Predictor, kind="embedding"):
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Check a stored state and rebuild the model."""
-        vocabulary, seen = map(Vocabulary.from_state, (state["vocabulary"], state["seen"]))
-        table = stored_array(state["table"], "the table", np.float32, (len(vocabulary) + 3, None))
-        bias = stored_array(state["bias"], "the bias", np.float32, (len(vocabulary) + 2,))
+        words, seen = map(Vocabulary.from_state, (state["words"], state["seen"]))
+        table = stored_array(state["table"], "the table", np.float32, (len(words) + 3, None))
+        bias = stored_array(state["bias"], "the bias", np.float32, (len(words) + 2,))
         for array in (table, bias):
             require(-MAX_MAGNITUDE < array.min() <= array.max() < MAX_MAGNITUDE, "it is not finite")
         window = state["window"]
@@ -142,4 +162,4 @@ class EmbeddingModel(Predictor, kind="embedding"):
         )
         losses = stored_array(state["losses"], "the losses", np.float64)
         counted = WordCounts(seen, counts[:-1], float(counts[-1]))
-        return cls(vocabulary, table, bias, window, counted, spelling, losses)
+        return cls(words, table, bias, window, counted, spelling, losses)

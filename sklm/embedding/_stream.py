@@ -16,6 +16,7 @@ from sklm.text._splitter import Splitter
 
 _IN_MEMORY = 1 << 25  # bytes of ids; a larger corpus goes to a temporary file
 _BLOCK_SIZE = 1 << 16  # characters or tokens; blocks are what is shuffled, and what threads take
+_LONGEST = 1 << 16  # tokens; a longer sequence is trained on in pieces, each a block
 
 
 class Block(NamedTuple):
@@ -23,6 +24,11 @@ class Block(NamedTuple):
 
     symbols: Ragged
     weights: Singles  # of each sequence
+
+    def head(self, size: int) -> "Block":
+        """Return the first ``size`` symbols."""
+        offsets = np.unique(np.minimum(self.symbols.offsets, size))
+        return Block(Ragged(self.symbols.values[:size], offsets), self.weights[: len(offsets) - 1])
 
 
 class Stream:
@@ -75,12 +81,21 @@ class Stream:
         if not sequences.n_rows:
             return
         np.add.at(self._room(), sequences.values, weights.repeat(sequences.lengths))
-        self._index.append((self._file.tell(), sequences.n_rows, len(sequences.values)))
-        for array in (weights, sequences.lengths, sequences.values):
-            self._file.write(array.tobytes())
+        fits = sequences.lengths <= _LONGEST
+        if fits.any():
+            self._write(sequences if fits.all() else sequences.select(fits), weights[fits])
+        for row in np.flatnonzero(~fits):
+            ids = sequences.rows(row, row + 1).values
+            for piece in np.array_split(ids, -(-len(ids) // _LONGEST)):
+                self._write(Ragged.from_lengths(piece, [len(piece)]), weights[row : row + 1])
         self.total_weight += float(weights.sum())
         self.n_sequences += sequences.n_rows
         self.n_tokens += len(sequences.values)
+
+    def _write(self, block: Ragged, weights: Floats) -> None:
+        self._index.append((self._file.tell(), block.n_rows, len(block.values)))
+        for array in (weights, block.lengths, block.values):
+            self._file.write(array.tobytes())
 
     def shuffled(self, symbols: Ids, n_words: int, rng: np.random.RandomState) -> Iterator[Block]:
         """Yield the blocks in random order, each token as its entry of ``symbols``.

@@ -65,6 +65,13 @@ def read_attributes(table: Any) -> tuple[list[Any], Any]:
         raise ValueError(
             f"table must be a DataFrame, or map words to their attributes; got {table!r:.60}."
         )
+    for word, row in table.items():
+        values = row.values() if isinstance(row, Mapping) else [row]
+        if any(isinstance(value, str) for value in values):
+            raise ValueError(
+                f"The attributes of {word!r} are {row!r:.60}. Give a list of names, such as "
+                "['red', 'round'], a list of numbers, or a dict of numbers by name."
+            )
     rows = list(map(_named, table.values()))
     if all(row is None for row in rows):
         return list(table), list(table.values())

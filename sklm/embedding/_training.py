@@ -12,8 +12,10 @@ from sklm._core.threads import thread_map
 from sklm.embedding._solver import Solver, Task
 from sklm.embedding._stream import Block
 
-# No sane model does this badly: a uniform guess among a billion words loses 21 a token.
-_DIVERGED_LOSS = 100
+# No sane model does this badly: a uniform guess among a billion words loses 21 a token. One that
+# knows a small text by heart can, though, on a new text.
+_DIVERGED_LOSS, _DIVERGED_LOSS_ON_NEW_TEXT = 100, 1000
+_PROBE_SIZE = 64  # symbols on which the last step is judged
 MAX_MAGNITUDE = 1e6
 
 
@@ -25,9 +27,12 @@ def train(
     rng: np.random.RandomState,
     n_jobs: int,
     verbose: int,
+    *,
+    resuming: bool,
 ) -> tuple[Singles, list[float]]:
     """Return the table and each epoch's mean loss. ``shape`` is epochs by blocks in each."""
     n_epochs, n_blocks = shape
+    worst_loss = _DIVERGED_LOSS_ON_NEW_TEXT if resuming else _DIVERGED_LOSS
 
     def tasks() -> Iterator[tuple[int, Task]]:
         slope = (rates[1] - rates[0]) / (n_epochs * n_blocks)
@@ -38,7 +43,7 @@ def train(
 
     def work(item: tuple[int, Task]) -> tuple[int, float, float]:
         loss, weight = solver.train(item[1])
-        _require_convergence(loss <= _DIVERGED_LOSS * weight, rates[0])
+        _require_convergence(loss <= worst_loss * weight, rates[0])
         return item[0], loss, weight
 
     results = thread_map(work, tasks(), n_jobs if solver.concurrent else 1)
@@ -48,6 +53,8 @@ def train(
     ):
         _, loss, weight = np.sum(list(own), axis=0)
         losses.append(float(loss / weight) if weight else np.nan)
+    # Each loss was taken before its step, so none has shown what the last step did.
+    work((n_epochs, Task(next(epoch()).head(_PROBE_SIZE), 0.0, 0.0, 0)))
     table = solver.result()
     _require_convergence(table.min() > -MAX_MAGNITUDE and table.max() < MAX_MAGNITUDE, rates[0])
     return table, losses

@@ -101,7 +101,8 @@ def _header(path: PathLike, number: int, line: str) -> tuple[int, int]:
             path,
             number,
             f"expected the numbers of words and of dimensions, but found {line!r:.40}. "
-            "Read a file that has no such header with from_glove.",
+            "Read a text file that has no such header with from_glove. Of a fastText model, read "
+            "the .vec file.",
         )
     return int(match[1]), int(match[2])
 

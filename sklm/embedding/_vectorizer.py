@@ -115,7 +115,8 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
     tokenizer : {"word", "whitespace", "char"}, Tokenizer or callable, default="word"
         How a string is split. Letter case is kept; ``Tokenizer(casefold=True)`` removes it.
     n_jobs : int, optional
-        The number of threads. None is one, and -1 is all cores.
+        The number of threads. None is one, and -1 is all cores. Vectors that several threads
+        learn differ from run to run.
     random_state : int or RandomState, optional
     verbose : int, default=0
         Whether to show a progress bar while fitting.
@@ -261,7 +262,11 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
         if isinstance(self.word_vectors, WordVectors):
             return self.word_vectors
         if self.word_vectors is not None:
-            raise ValueError(f"word_vectors must be WordVectors; got {self.word_vectors!r:.60}.")
+            raise ValueError(
+                f"word_vectors must be WordVectors; got {self.word_vectors!r:.60}. Pass a fitted "
+                "model's word_vectors_, WordVectors.from_word2vec(path) or "
+                "WordVectors(words, vectors)."
+            )
         model = EmbeddingLanguageModel(unknown="token")
         shared = model.get_params(deep=False).keys() & self.get_params(deep=False).keys()
         return (

@@ -91,7 +91,8 @@ class WordMapDisplay:
         ----------
         word_vectors : WordVectors
         words : int, list of str, or dict of such lists, default=100
-            So many of the first words; or these words; or named groups, each in its own colour.
+            So many of the first words, which in learnt vectors are the most frequent; or these
+            words; or named groups, each in its own colour.
         method : {"pca", "tsne"}, default="pca"
             PCA keeps the large distances best, and t-SNE the neighbourhoods.
         normalize : bool, default=True
@@ -105,7 +106,10 @@ class WordMapDisplay:
         WordMapDisplay
         """
         if not isinstance(word_vectors, WordVectors):
-            raise ValueError(f"word_vectors must be WordVectors; got {word_vectors!r:.60}.")
+            raise ValueError(
+                f"word_vectors must be WordVectors; got {word_vectors!r:.60}. For a fitted model, "
+                "use from_estimator."
+            )
         method = check_option("method", method, ("pca", "tsne"))
         groups = None
         if isinstance(words, Mapping):

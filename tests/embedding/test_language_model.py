@@ -1,5 +1,6 @@
 """The embedding language model, as it is used."""
 
+import pickle
 import tempfile
 
 import numpy as np
@@ -7,7 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklm import EmbeddingLanguageModel
-from sklm.embedding import _language_model, _model, _stream
+from sklm.datasets import load_python_docs
+from sklm.embedding import _model, _plan, _stream
+from sklm.text._tokenizer import make_splitter
 from tests.support.corpora import TEXTS, zipf_corpus
 from tests.support.embedding_reference import log_proba, losses
 from tests.support.process import run_python
@@ -26,17 +29,55 @@ def make(**params):
 def test_probabilities_follow_the_formula(solver, window, bias, large, monkeypatch):
     if large:  # single precision, in several tiles
         monkeypatch.setattr(_model, "_SMALL_TABLE", 0)
-        monkeypatch.setattr(_model, "TILE_SIZE", 20)
-    model = make(solver=solver, window=window, bias=bias, min_count=2, max_iter=20)
-    model.set_params(learning_rate=0.1).fit(["a b c a", "b c a", "a x y z", "c"])
-    table, logs = model._model.table, bias * np.log(np.array([4, 2, 3, 4, 3]) / 16)
+        monkeypatch.setattr(_model, "_TILE_POSITIONS", 4)
+        monkeypatch.setattr(_model, "_TILE_OUTCOMES", 2)
+    model = make(solver=solver, window=window, bias=bias, min_count=2, max_iter=40)
+    model.set_params(learning_rate=0.1 if solver == "exact" else 0.4)
+    model.fit(["a b c a", "b c a", "a x y z", "c"])
+    table = model._model.table[[0, 2, 1, 3, 4, 5]]  # from a, c, b to the order of classes_
+    logs = bias * np.log(np.array([4, 2, 3, 4, 3]) / 16)
     assert table.std() > 0.05  # or any context would give the same
-    assert_array_equal(model.word_vectors_.vectors, table[:3])
+    assert_array_equal(model.word_vectors_[["a", "b", "c"]], table[:3])
     queries, ids = ["", "c", "a b x new c c a"], [[], [2], [0, 1, 4, 4, 2, 2, 0]]
     expected = [log_proba(table, logs, row, window) for row in ids]
     assert_allclose(np.log(model.predict_proba(queries)), expected, atol=1e-5)
     scores = np.concatenate(list(model.score_tokens(queries)))
     assert_allclose(scores, -losses(table, logs, ids, window), atol=1e-5)
+
+
+def test_word_vectors_are_a_view_of_the_table_with_frequent_words_first():
+    model = make().fit(["b z z c", "z c a"])
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        assert each.word_vectors_.words == ("z", "c", "a", "b")
+        assert each.classes_[:-2].tolist() == ["a", "b", "c", "z"]
+        assert np.shares_memory(each.word_vectors_.vectors, each._model.table)
+
+
+@pytest.mark.parametrize(
+    ("n_tokens", "n_passes"),
+    [(5000, 30), (150_000, 20), (500_000, 10), (2_000_000, 10), (6_000_000, 5), (10**9, 3)],
+)
+def test_automatic_passes_of_the_sampled_solver(n_tokens, n_passes):
+    assert _plan.Plan(make())._epochs("sampled", n_tokens, 5000) == n_passes
+
+
+@each_solver
+def test_a_long_sequence_is_trained_on_in_pieces(solver, monkeypatch):
+    monkeypatch.setattr(_stream, "_LONGEST", 4)
+    X, weights = ["x", "a b c d e f g h i", "y"], [1, 2, 1]
+    with _stream.Stream() as stream:
+        stream.read(X, make_splitter("word"), weights, 0)
+        blocks = list(stream.shuffled(np.arange(11, dtype=np.int32), 11, np.random.RandomState(0)))
+    rows = [
+        ("".join(stream.vocabulary.words[i] for i in row[1:-1]), weight)
+        for block in blocks
+        for row, weight in zip(block.symbols.lists(), block.weights, strict=True)
+    ]
+    texts, found = zip(*sorted(rows), strict=True)
+    assert (len(blocks), texts) == (4, ("abc", "def", "ghi", "x", "y"))
+    assert_allclose(np.divide(found, found[-1]), [2, 2, 2, 1, 1])
+    bias = make(solver=solver).fit(X, sample_weight=weights)._model.bias
+    assert np.exp(bias[-2]) == pytest.approx(4 / 25)  # the cuts are not counted as ends
 
 
 def test_the_table_starts_uniform_within_a_thousandth():
@@ -55,6 +96,15 @@ def test_uncle_iroh(params):
     assert model.word_vectors_.nearest("wise", k=1)[0][0] == "smart"
 
 
+def test_the_defaults_do_not_memorise_a_small_text():
+    X = list(load_python_docs())[:60]
+    train, held_out = [row for i, row in enumerate(X) if i % 5], X[::5]
+    model = EmbeddingLanguageModel(unknown="token", random_state=0)
+    untrained = make(max_iter=1, learning_rate=1e-9).fit(train)
+    assert model.fit(train).perplexity(held_out) < 1.2 * untrained.perplexity(held_out)
+    assert model.perplexity(train) < 0.7 * untrained.perplexity(train)
+
+
 def test_the_loss_curve_ends_at_the_log_of_the_perplexity():
     model = make(max_iter=60, learning_rate=0.05).fit(TEXTS)
     assert model.n_iter_ == len(model.loss_curve_) == 60
@@ -70,7 +120,7 @@ def test_a_weight_counts_as_repeats():
 
 def test_a_large_vocabulary_is_sampled():
     for extra, solver in enumerate(["exact", "sampled"]):
-        X = [[f"w{i}" for i in range(_language_model._LARGE_VOCABULARY + extra)]]
+        X = [[f"w{i}" for i in range(_plan._LARGE_VOCABULARY + extra)]]
         curves = (make(max_iter=1, solver=name).fit(X).loss_curve_ for name in ("auto", solver))
         assert_array_equal(*curves)
 
@@ -146,6 +196,17 @@ def test_divergence_is_reported_and_leaves_the_earlier_model(solver, method, rat
     with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate"):
         getattr(model.set_params(learning_rate=rate), method)(TEXTS)
     assert_array_equal(model.score_samples(TEXTS), expected)
+
+
+def test_divergence_in_the_only_step_is_reported():
+    with pytest.raises(ValueError, match="diverged"):
+        make(max_iter=1, learning_rate=100).fit(TEXTS)
+
+
+def test_surprising_new_text_is_not_taken_for_divergence():
+    X = ["Uncle Iroh was so smart", "Uncle Iroh was so wise", "the sky is blue"]
+    model = EmbeddingLanguageModel(learning_rate=0.1, random_state=0).fit(X)
+    assert model.partial_fit([""]).loss_curve_[-1] > 100
 
 
 def test_a_min_count_that_leaves_nothing_is_explained():

@@ -66,6 +66,7 @@ def test_awkward_words_are_refused_and_nothing_is_written(word, tmp_path):
         ("v", b"1 2\na 1 0,5\n", "line 2"),
         ("v", b"1 2\na 1 1e99\n", "line 2"),
         ("v.bin", b"99999999999999 1\na " + ONE, "holds 1"),
+        ("v.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText"),
         ("v.bin", b"1 999999999\na " + ONE, "cut short"),
         ("v.bin", b"1 1\na " + ONE * 2, "cut short"),
         ("v.bin", b"1 1\n\xe9 " + ONE, "encoding"),

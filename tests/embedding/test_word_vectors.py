@@ -137,6 +137,8 @@ def test_attributes(table):
         (pd.DataFrame({"word": ["a"], "good": ["yes"]}), "column 'good'"),
         (pl.DataFrame({"word": ["a", "b"], "good": [1, None]}), "'b'"),
         ({"a": ["good"], "b": [1]}, "'b' have no names"),
+        ({"a": "good"}, "'a' are 'good'. Give a list"),
+        ({"a": {"size": 1}, "b": {"colour": "red"}}, "'b' are"),
     ],
 )
 def test_bad_attributes_are_refused(table, message):
