@@ -1,5 +1,6 @@
 """The language model that mixes others."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -32,9 +33,9 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
     ----------
     estimators : list of (str, language model), optional
         The models to mix, each with a name by which a search reaches its parameters. They are
-        fitted on this model's tokens, whatever their own ``tokenizer``. One that is wrapped in
-        :class:`~sklearn.frozen.FrozenEstimator` is used as it is. The default is a bigram and a
-        4-gram model.
+        given this model's tokens, with a warning if their own ``tokenizer`` is set to another. One
+        that is wrapped in :class:`~sklearn.frozen.FrozenEstimator` is used as it is. The default
+        is a bigram and a 4-gram model.
     weights : sequence of float, optional
         Weights to use in place of fitting them. They are scaled to sum to 1.
     validation_fraction : float, default=0.1
@@ -195,6 +196,13 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
                 "estimators must be a list of (name, language model) pairs with distinct names, "
                 f"such as [('trigram', MarkovLanguageModel())]; got {self.estimators!r:.80}."
             )
+        for name, estimator in (self._named() or {}).items():
+            if repr(estimator.tokenizer) not in (repr("word"), repr(self.tokenizer)):
+                warnings.warn(
+                    f"The model {name!r} has tokenizer={estimator.tokenizer!r}, but is given the "
+                    f"tokens of the mixture's, {self.tokenizer!r}. Give the mixture the same one.",
+                    stacklevel=3,
+                )
         if self.weights is None:
             return estimators, None
         weights = np.array([check_number("weights", w) for w in as_list(self.weights) or ()])

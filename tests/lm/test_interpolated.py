@@ -49,14 +49,8 @@ def test_different_vocabularies_share_out_the_unknown_symbol():
     mixture = InterpolatedLanguageModel(models, [1, 3], unknown="token").fit(["other words"])
     assert mixture.classes_[:-2].tolist() == ["a", "b", "c", "d"]
     prefixes = ["", "a", "a c", "a c yak"]
-    expected = 0.25 * first.predict_proba(prefixes)[:, [0, 1, 3, 3, 2, 3]] / [
-        1,
-        1,
-        3,
-        3,
-        1,
-        3,
-    ] + 0.75 * second.predict_proba(prefixes)[:, [4, 0, 1, 2, 3, 4]] / [2, 1, 1, 1, 1, 2]
+    expected = 0.25 * first.predict_proba(prefixes)[:, [0, 1, 3, 3, 2, 3]] / [1, 1, 3, 3, 1, 3]
+    expected += 0.75 * second.predict_proba(prefixes)[:, [4, 0, 1, 2, 3, 4]] / [2, 1, 1, 1, 1, 2]
     assert_allclose(mixture.predict_proba(prefixes), expected, 1e-6)
     assert_allclose(mixture.predict_proba(prefixes).sum(axis=1), 1, 1e-6)
     assert mixture.classes_[5] is UNKNOWN
@@ -83,7 +77,7 @@ def test_weights_maximise_the_held_out_likelihood():
 def test_frozen_models_stay_and_are_weighed_on_all_the_text():
     models = {name: model.fit(TEXTS) for name, model in pair()}
     mixture = InterpolatedLanguageModel([(name, FrozenEstimator(m)) for name, m in models.items()])
-    weights = np.array([3, 1, 0, 2])
+    weights = np.array([1, 3, 0, 2])
     mixture = clone(mixture).fit(HELD_OUT, sample_weight=weights)
     share = best_share(models.values(), weights.repeat([6, 5, 4, 4]))
     assert mixture.weights_[0] == pytest.approx(share, abs=1e-4)
@@ -99,6 +93,15 @@ def test_the_weights_come_from_unseen_text_and_the_models_from_all():
     assert mixture.weights_[0] > 0.5 > clone(mixture).fit(X, X_val=X).weights_[0]
     fixed = InterpolatedLanguageModel(models, mixture.weights_).fit(X)
     assert_allclose(scores(mixture, X), scores(fixed, X))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_model_with_another_tokenizer_draws_a_warning(frozen):
+    model = MarkovLanguageModel(tokenizer="char")
+    models = [pair()[0], ("letters", FrozenEstimator(model.fit(TEXTS)) if frozen else model)]
+    with pytest.warns(UserWarning, match="'letters' has tokenizer='char'"):
+        InterpolatedLanguageModel(models).fit(TEXTS)
+    assert "c" in InterpolatedLanguageModel(models, tokenizer="char").fit(TEXTS).classes_.tolist()
 
 
 def test_one_sequence_gives_equal_weights():
