@@ -118,7 +118,8 @@ class LogoDisplay:
         in_bits = height == "information" or (height == "auto" and letters)
         totals = self._information(shares, real) if in_bits else np.ones(len(shares))
         shown = (shares >= min_probability) & (shares > 0) & (real | (not letters))
-        names = {index: _name(tokens[index]) for index in np.flatnonzero(shown.any(axis=0))}
+        used = np.flatnonzero(shown.any(axis=0)).tolist()
+        names = {index: _name(tokens[index]) for index in used}
 
         pyplot = import_extra("matplotlib.pyplot", "plot")
         from sklm.plot import _logo_marks as marks
