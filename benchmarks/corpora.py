@@ -1,14 +1,12 @@
 """The tagged corpora, and the measures that more than one suite uses."""
 
-from benchmarks.harness import data_path
-
 Sequences = list[list[str]]
 
 
 def ud_ewt(split: str) -> tuple[Sequences, Sequences]:
-    from sklm.io import read_conllu
+    from sklm.datasets import fetch_ud_ewt
 
-    return read_conllu(data_path(f"ud-ewt/en_ewt-ud-{split}.conllu.gz"))
+    return fetch_ud_ewt(split, return_X_y=True)
 
 
 def accuracy(true: Sequences, predicted: Sequences) -> float:

@@ -5,22 +5,22 @@ from one training or development file, and no text is in both.
 """
 
 import os
+import textwrap
 from pathlib import Path
 
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from sklm import datasets
-from sklm.io import read_conll, read_conllu, read_xml
+from sklm.io import read_conll
 
 _GENERATED = "generated from templates and model-labelled, so scores say little about real text"
 
 
 def person_names():
     """Return people's names of two or more words. A lone new word could be any part of a name."""
-    if path := _find("person-names/person_labeled.xml"):
-        X, y = read_xml(path)
-        credit = "probablepeople, labelled by DataMade and its contributors (MIT licence)"
+    if _folder():
+        X, y, credit = _credited(datasets.fetch_person_names())
     else:
         X, y = datasets.make_person_names(random_state=0)
         credit = _GENERATED
@@ -29,16 +29,15 @@ def person_names():
 
 def us_addresses():
     """Return addresses in the United States."""
-    if path := _find("us-addresses/training/labeled.xml"):
-        credit = "usaddress, labelled by DataMade and its contributors (MIT licence)"
-        return _split(*read_xml(path), credit)
+    if _folder():
+        return _split(*_credited(datasets.fetch_us_addresses()))
     return _split(*datasets.make_us_addresses(random_state=0), _GENERATED)
 
 
 def world_addresses():
     """Return addresses as DataFrames with the columns tokens and country."""
-    if path := _find("world-addresses/train.jsonl.gz"):
-        frame = pd.read_json(path, lines=True)
+    if folder := _folder():
+        frame = pd.read_json(Path(folder, "world-addresses/train.jsonl.gz"), lines=True)
         X, y, countries = (frame[name].tolist() for name in ("tokens", "tags", "country"))
         credit = "Senzing's libpostal test set, © OpenStreetMap contributors (ODbL 1.0)"
     else:
@@ -49,30 +48,32 @@ def world_addresses():
 
 def product_queries():
     """Return shopping queries with BIO tags."""
-    if path := _find("product-queries/train.conll.gz"):
+    if folder := _folder():
         credit = (
-            "QueryNER, labelled by Palen-Michel, Liang, Wu and Lignos (CC BY 4.0),\n"
+            "QueryNER, labelled by Palen-Michel, Liang, Wu and Lignos (CC BY 4.0), "
             "on Amazon's Shopping Queries by Reddy and others (Apache-2.0)"
         )
-        return _split(*read_conll(path), credit, limit=4000)
+        return _split(
+            *read_conll(Path(folder, "product-queries/train.conll.gz")), credit, limit=4000
+        )
     return _split(*datasets.make_product_queries(random_state=0), _GENERATED)
 
 
 def parts_of_speech(limit=800):
     """Return English sentences with Universal part-of-speech tags."""
-    if path := _find("ud-ewt/en_ewt-ud-dev.conllu.gz"):
-        credit = (
-            "UD English EWT, by Silveira and others and the Universal Dependencies\n"
-            "contributors (CC BY-SA 4.0)"
-        )
-        return _split(*read_conllu(path), credit, limit)
+    if _folder():
+        return _split(*_credited(datasets.fetch_ud_ewt("dev")), limit)
     credit = "a few model-labelled sentences, so scores say little about real text"
     return _split(*datasets.load_tagged_sentences(), credit, limit)
 
 
-def _find(name):
-    folder = os.environ.get("SKLM_DATA")
-    return Path(folder, name) if folder else None
+def _folder():
+    """Return the folder of real corpora, if any. The fetchers then read it and download nothing."""
+    return os.environ.get("SKLM_DATA")
+
+
+def _credited(corpus):
+    return corpus.data, corpus.target, f"{corpus.credit}. Licence: {corpus.license}"
 
 
 def _split(X, y, credit, limit=None, **context):
@@ -81,5 +82,6 @@ def _split(X, y, credit, limit=None, **context):
     frame = frame[~frame["tokens"].str.join(" ").str.lower().duplicated()].iloc[:limit]
     X = frame.drop(columns="tags") if context else frame["tokens"].tolist()
     parts = train_test_split(X, frame["tags"].tolist(), shuffle=False)
-    print(f"Data: {credit}.\n{len(parts[0]):,} records to train on, {len(parts[1]):,} held out.")
+    print(textwrap.fill(f"Data: {credit}.", 88, break_on_hyphens=False))
+    print(f"{len(parts[0]):,} records to train on, {len(parts[1]):,} held out.")
     return parts
