@@ -1,0 +1,99 @@
+"""What phrases are scored from. The counts of a corpus's parts add up to those of the whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids
+from sklm._core.storage import State, frozen, require, stored_counts
+from sklm.lm._counts import NgramCounts
+from sklm.lm._trie import N_SPECIAL, Trie
+from sklm.phrases._pattern import TagFilter
+from sklm.text._corpus import Corpus
+
+MAX_WORDS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class PhraseCounts:
+    """How often each run of tokens occurs, and how often its tags then match a pattern."""
+
+    vocabulary: Vocabulary  # sorted
+    seen: NgramCounts
+    pattern: str | None = None
+    matched: list[Floats] | None = None  # for the same nodes as `seen`
+
+    @classmethod
+    def gather(cls, corpus: Corpus, max_words: int, tags: TagFilter | None, n_jobs: int) -> Self:
+        """Count a corpus whose vocabulary is sorted."""
+        sequences, vocabulary, weights = corpus
+        seen = NgramCounts.count(sequences, len(vocabulary), max_words, weights, n_jobs)
+        if tags is None:
+            return cls(vocabulary, seen)
+        token_weights, matched = corpus.token_weights(), [np.zeros(seen.trie.n_symbols)]
+        for level, starts in enumerate(tags.matches(corpus, max_words), 1):
+            runs = sequences.values[starts[:, None] + np.arange(level + 1)]
+            nodes = prefix_nodes(seen.trie, runs)[-1]
+            own_weights = None if token_weights is None else token_weights[starts]
+            matched.append(np.bincount(nodes, own_weights, len(seen.counts[level])).astype(float))
+        return cls(vocabulary, seen, tags.pattern, list(map(frozen, matched)))
+
+    @classmethod
+    def merge(cls, parts: Sequence["PhraseCounts"], n_jobs: int | None = None) -> Self:
+        """Add up counts that were made with one ``max_words`` and one pattern."""
+        union = Vocabulary(sorted(chain.from_iterable(part.vocabulary.words for part in parts)))
+        ids = [union.lookup(part.vocabulary.words) for part in parts]
+
+        def add(counts: list[NgramCounts]) -> NgramCounts:
+            return NgramCounts.merge(list(zip(counts, ids, strict=True)), len(union), n_jobs)
+
+        seen = add([part.seen for part in parts])
+        matched = [NgramCounts(part.seen.trie, part.matched) for part in parts if part.matched]
+        return cls(union, seen, parts[0].pattern, add(matched).counts if matched else None)
+
+    @property
+    def max_words(self) -> int:
+        """The length of the longest runs."""
+        return self.seen.trie.ngram
+
+    @property
+    def word_counts(self) -> Floats:
+        """How often each token of the vocabulary occurs."""
+        return self.seen.counts[0][: len(self.vocabulary)]
+
+    def to_state(self) -> State:
+        """Return the arrays."""
+        state: State = {"vocabulary": self.vocabulary.to_state(), "seen": list(self.seen.counts)}
+        if self.matched is not None:
+            state |= {"pattern": self.pattern, "matched": list(self.matched)}
+        return state | self.seen.trie.to_state()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Check a stored state and rebuild the counts."""
+        vocabulary = Vocabulary.from_state(state["vocabulary"])
+        trie = Trie.from_state(state, len(vocabulary) + N_SPECIAL)
+
+        def levels(name: str) -> list[Floats]:
+            pairs = zip(state[name], trie.words, strict=True)
+            return [stored_counts(counts, name, words.shape) for counts, words in pairs]
+
+        seen = NgramCounts(trie, levels("seen"))
+        if "matched" not in state:
+            return cls(vocabulary, seen)
+        require(isinstance(state["pattern"], str), "the pattern is no string")
+        return cls(vocabulary, seen, state["pattern"], levels("matched"))
+
+
+def prefix_nodes(trie: Trie, runs: Ids) -> list[Ids]:
+    """Return the nodes of the first token of each run, of its first two, and so on."""
+    columns = np.ascontiguousarray(runs.T)
+    nodes = [columns[0]]
+    for level in range(1, len(columns)):
+        nodes.append(trie.find(level, nodes[-1], columns[level]))
+        require((nodes[-1] >= 0).all(), "The stored counts are damaged. Start again with fit.")
+    return nodes

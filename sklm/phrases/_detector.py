@@ -1,0 +1,309 @@
+"""The estimator that finds phrases and joins them."""
+
+import math
+from collections.abc import Collection
+from itertools import chain
+from typing import Any, Self
+
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Objects, object_array
+from sklm._core.checks import check_flag, check_integer, check_number, check_option
+from sklm._core.estimator import Estimator
+from sklm._core.storage import public
+from sklm._core.threads import count_threads, thread_map
+from sklm.lm import LanguageModel
+from sklm.lm._model import Predictor
+from sklm.phrases._counts import MAX_WORDS, PhraseCounts
+from sklm.phrases._model import PhraseModel
+from sklm.phrases._pattern import TagFilter
+from sklm.phrases._scores import DEFAULT_THRESHOLDS
+from sklm.phrases._selection import Criteria
+from sklm.phrases._stop_words import check_stop_words
+from sklm.phrases._table import Phrase
+from sklm.text._batches import Batch, Row, all_rows, batches
+from sklm.text._corpus import Corpus, read_corpus, require_tokens
+from sklm.text._tokenizer import TokenizerLike, make_splitter
+from sklm.text._transformer import SequenceTransformer
+
+
+@public("sklm")
+class PhraseDetector(SequenceTransformer, Estimator[PhraseModel]):
+    """Find the salient phrases of a corpus, and join each into one token.
+
+    Phrases of all lengths are found in one pass. None holds punctuation or crosses the end of a
+    sequence. Read more in :ref:`phrases`.
+
+    Parameters
+    ----------
+    scoring : {"npmi", "llr", "markov"}, default="npmi"
+        Normalised pointwise mutual information, the log-likelihood ratio, or the probability under
+        a Markov model. The first two are taken at a phrase's weakest joint.
+    max_words : int, default=4
+        The most tokens in a phrase, from 2 to 8.
+    min_count : float, default=5
+        How often a phrase must occur.
+    threshold : float, optional
+        The lowest score of a phrase. The default is 0.5 for NPMI, 10.83 for the log-likelihood
+        ratio and 0 for the probability.
+    max_phrases : int, optional
+        Keep only this many of the best phrases.
+    keep_nested : bool, default=False
+        Whether to keep a phrase that reaches ``min_count`` only as a part of longer ones.
+    stop_words : {"auto", "english"}, collection of str, int or None, default="auto"
+        Words that may stand inside a phrase but at neither end, in any letter case. An integer
+        takes that many of the corpus's commonest words, which suits any language. ``"auto"`` is
+        ``"english"`` without a tagger, and None with one.
+    tagger : Tagger, optional
+        A fitted tagger. The tags of a phrase must then match ``pattern`` in at least half of its
+        occurrences. It is used as it is, by clones too, and only in fitting.
+    pattern : str, optional
+        A regular expression over tags, each in angle brackets, such as ``"<ADJ|NOUN>+<NOUN>"``.
+        The default is a noun phrase in Universal or Penn tags.
+    language_model : LanguageModel, optional
+        The model for ``scoring="markov"``. A clone is fitted to ``X``; wrap one that is fitted
+        already in :class:`~sklearn.frozen.FrozenEstimator`. The default is unsmoothed counts.
+    delimiter : str, default="_"
+        What :meth:`transform` puts between the tokens of a phrase. It has no letter or digit.
+    join : bool or "auto", default="auto"
+        Whether :meth:`transform` joins each row's tokens with spaces. With ``"auto"`` a string
+        gives a string, and a list a list.
+    keep_counts : bool, default=True
+        Whether to keep the counts, which are far larger than the phrases, for :meth:`partial_fit`.
+    tokenizer : {"word", "whitespace", "char"}, Tokenizer or callable, default="word"
+        How a string is split. Lists of tokens are used as they are.
+    n_jobs : int, optional
+        The number of threads. None is one, and -1 is all cores.
+    verbose : int, default=0
+        Whether to show a progress bar while fitting.
+
+    Attributes
+    ----------
+    phrases_ : list of Phrase
+        Rows of ``text``, ``score``, ``frequency`` and ``tokens``, the best first.
+        ``pandas.DataFrame(phrases_)`` has those columns.
+
+    Examples
+    --------
+    >>> from sklm import PhraseDetector
+    >>> X = [f"the solar power plant {verb}" for verb in "opened closed hums grew shines".split()]
+    >>> detector = PhraseDetector().fit(X)
+    >>> [phrase.text for phrase in detector.phrases_]
+    ['solar power plant']
+    >>> detector.transform(["a new solar power plant"]).tolist()
+    ['a new solar_power_plant']
+    """
+
+    _model_type = PhraseModel
+
+    phrases_: list[Phrase]
+
+    def __init__(
+        self,
+        scoring: str = "npmi",
+        *,
+        max_words: int = 4,
+        min_count: float = 5,
+        threshold: float | None = None,
+        max_phrases: int | None = None,
+        keep_nested: bool = False,
+        stop_words: str | Collection[str] | int | None = "auto",
+        tagger: Any = None,
+        pattern: str | None = None,
+        language_model: Any = None,
+        delimiter: str = "_",
+        join: bool | str = "auto",
+        keep_counts: bool = True,
+        tokenizer: TokenizerLike = "word",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.scoring = scoring
+        self.max_words = max_words
+        self.min_count = min_count
+        self.threshold = threshold
+        self.max_phrases = max_phrases
+        self.keep_nested = keep_nested
+        self.stop_words = stop_words
+        self.tagger = tagger
+        self.pattern = pattern
+        self.language_model = language_model
+        self.delimiter = delimiter
+        self.join = join
+        self.keep_counts = keep_counts
+        self.tokenizer = tokenizer
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the phrases.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+            A generator or a file is read once, and its text is not kept.
+        y : ignored
+        sample_weight : array-like of shape (n_sequences,), optional
+            How many times each sequence counts. Fractions are allowed.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, sample_weight, adding=False)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more sequences, with the same result as one fit on all of them.
+
+        Each call chooses the phrases again, so prefer a few large batches. What decides the choice,
+        such as ``scoring`` and ``threshold``, may change between calls; ``partial_fit([])`` applies
+        the change.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        y : ignored
+        sample_weight : array-like of shape (n_sequences,), optional
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, sample_weight, adding=True)
+
+    def transform(self, X: Any) -> Objects:
+        """Join the tokens of each phrase.
+
+        Of phrases that overlap, the longer is joined, and of equally long ones the higher ranked.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+            The tokens of each row, as a string or a list according to ``join``.
+        """
+        table, splitter = self._fitted().table, make_splitter(self.tokenizer)
+        delimiter, join = self._output_format()
+
+        def work(batch: Batch) -> list[Row]:
+            words = Vocabulary()
+            rows = table.join(splitter.encode(batch, Vocabulary(), words), words, delimiter)
+            return [
+                " ".join(row) if (isinstance(given, str) if join == "auto" else join) else row
+                for given, row in zip(batch.rows, rows, strict=True)
+            ]
+
+        return object_array(chain.from_iterable(thread_map(work, batches(X), self.n_jobs)))
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Objects:
+        """Find the phrases of some sequences, and join them there.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        y : ignored
+        sample_weight : array-like of shape (n_sequences,), optional
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,), dtype=object
+        """
+        rows = all_rows(X)
+        return self.fit(rows, sample_weight=sample_weight).transform(rows)
+
+    def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
+        criteria, (max_words, tags) = self._criteria(), self._counting()
+        n_jobs, keep = count_threads(self.n_jobs), check_flag("keep_counts", self.keep_counts)
+        self._output_format()
+        earlier = self._earlier_counts(max_words, tags) if adding else None
+
+        corpus = read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
+        if earlier is None and not (adding and corpus.sequences.n_rows):
+            require_tokens(corpus)
+        counts = PhraseCounts.gather(corpus, max_words, tags, n_jobs)
+        if earlier is not None:
+            counts = PhraseCounts.merge([earlier, counts], n_jobs) if corpus.vocabulary else earlier
+        if isinstance(self.language_model, FrozenEstimator):
+            own, scorer = None, self.language_model.estimator._fitted()
+        else:
+            own = scorer = self._fit_language_model(corpus, adding)
+        table = criteria.select(counts, scorer)
+        return self._adopt(PhraseModel(table, counts, own) if keep else PhraseModel(table))
+
+    def _criteria(self) -> Criteria:
+        scoring = check_option("scoring", self.scoring, DEFAULT_THRESHOLDS)
+        model = self.language_model
+        inner = model.estimator if isinstance(model, FrozenEstimator) else model
+        if model is not None and not (isinstance(inner, LanguageModel) and scoring == "markov"):
+            raise ValueError(
+                "language_model must be an sklm language model, and goes with scoring='markov'; "
+                f"got {model!r:.60} and scoring={scoring!r}."
+            )
+        threshold = DEFAULT_THRESHOLDS[scoring] if self.threshold is None else self.threshold
+        bounds = {"npmi": (-1, 1), "llr": (-math.inf, math.inf), "markov": (0, 1)}[scoring]
+        most = self.max_phrases
+        return Criteria(
+            scoring,
+            check_number("threshold", threshold, *bounds),
+            check_number("min_count", self.min_count, above=True),
+            check_stop_words(self.stop_words, self.tagger is not None),
+            check_flag("keep_nested", self.keep_nested),
+            None if most is None else check_integer("max_phrases", most, 1),
+        )
+
+    def _counting(self) -> tuple[int, TagFilter | None]:
+        """Return what `PhraseCounts.gather` needs to know."""
+        if self.tagger is None and self.pattern is not None:
+            raise ValueError("A pattern needs tags. Pass a fitted tagger, or use stop_words.")
+        tags = None if self.tagger is None else TagFilter(self.tagger, self.pattern)
+        return check_integer("max_words", self.max_words, 2, MAX_WORDS), tags
+
+    def _output_format(self) -> tuple[str, bool | str]:
+        if not isinstance(self.delimiter, str) or any(map(str.isalnum, self.delimiter)):
+            raise ValueError(
+                f"delimiter must be a string without letters or digits; got {self.delimiter!r:.60}."
+            )
+        return str(self.delimiter), check_option("join", self.join, ("auto", False, True))
+
+    def _earlier_counts(self, max_words: int, tags: TagFilter | None) -> PhraseCounts | None:
+        if self._model is None:
+            return None
+        if (counts := self._model.counts) is None:
+            raise ValueError(
+                "This detector was fitted with keep_counts=False, so partial_fit cannot add to "
+                "it. Use fit on all the text."
+            )
+        if (counts.max_words, counts.pattern) != (max_words, tags and tags.pattern):
+            raise ValueError(
+                "max_words, tagger or pattern has changed since the text was counted. Set it back, "
+                "or start again with fit."
+            )
+        return counts
+
+    def _fit_language_model(self, corpus: Corpus, adding: bool) -> Predictor | None:
+        if self.language_model is None:
+            return None
+        estimator, (ids, vocabulary, weights) = clone(self.language_model), corpus
+        rows = ids.with_values(object_array(vocabulary.words)[ids.values]).lists()
+        if not adding:
+            return estimator.fit(rows, sample_weight=weights)._fitted()
+        if self._model is None:
+            return estimator.partial_fit(rows, sample_weight=weights)._fitted()
+        if not isinstance(earlier := self._model.language_model, estimator._model_type):
+            raise ValueError(
+                "language_model has changed, and has not seen the earlier text. Start again with "
+                "fit, or pass a fitted model in a FrozenEstimator."
+            )
+        estimator._adopt(earlier)
+        return estimator.partial_fit(rows, sample_weight=weights)._fitted() if rows else earlier
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone all but the tagger, which could not be fitted again without its tagged text."""
+        twin = super().__sklearn_clone__()
+        twin.tagger = self.tagger
+        return twin

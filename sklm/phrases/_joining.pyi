@@ -1,0 +1,8 @@
+from sklm._core.arrays import Ids, Offsets
+from sklm.lm._trie import Trie
+
+class Joiner:
+    def __init__(self, trie: Trie, ranks: list[Ids], phrases: list[tuple[str, ...]]) -> None: ...
+    def join(
+        self, ids: Ids, offsets: Offsets, tokens: tuple[str, ...], symbols: Ids, delimiter: str
+    ) -> list[list[str]]: ...
