@@ -24,8 +24,7 @@ from sklm.lm._decode_kernels import Search
 from sklm.lm._model import Predictor
 from sklm.lm._queries import IMPOSSIBLE, context_width, is_ngram, score_places
 
-NGRAM_BEAM, OTHER_BEAM = 4096, 16
-
+_NGRAM_BEAM, _RUN_BEAM, _OTHER_BEAM = 4096, 256, 16
 _END = -2
 _CHUNK_STEPS, _CHUNK_ARCS = 1 << 21, 1 << 14  # what the lattices that are searched together hold
 _MAX_WORDS = 1 << 28  # of four bytes, that one search may take
@@ -70,7 +69,9 @@ def decode(
     the one with the earlier arcs wins. Two paths may hold the same tokens.
 
     ``beam_width`` is the number of contexts that go on from a node. The default is wide for n-gram
-    models, whose time grows as (arcs a node) ** ngram until it is reached, and narrow for others.
+    models, whose time grows as (arcs a node) ** ngram until it is reached. It is narrower after two
+    empty arcs in a row, and narrow for other models.
+
     A model whose context has no bound is searched with a bounded one, after which its best paths
     are scored in full and ranked again; its posteriors stay those of the bounded context.
 
@@ -78,14 +79,14 @@ def decode(
     --------
     >>> from sklm import MarkovLanguageModel
     >>> model = MarkovLanguageModel().fit(["tea is hot"])._fitted()
-    >>> tokens = Ragged.from_lengths(model.vocabulary.lookup(["tea", "tea", "is", "hot"]), [1, 2, 1])
+    >>> ids = model.vocabulary.lookup(["tea", "tea", "is", "hot"])
+    >>> tokens = Ragged.from_lengths(ids, [1, 2, 1])
     >>> sizes, rows, starts, stops = map(np.array, ([2], [0, 0, 0], [0, 0, 1], [1, 1, 2]))
     >>> lattices = Lattices(sizes, rows, starts, stops, tokens, np.array([0.0, 1.0, 0.0]))
     >>> decode(model, lattices, k=2).arcs.lists()
     [[1, 2], [0, 2]]
     """
-    beam = beam_width or (NGRAM_BEAM if is_ngram(model) else OTHER_BEAM)
-    decoder = _Decoder(model, _prepared(model, lattices, novel, weight), weight, beam)
+    decoder = _Decoder(model, _prepared(model, lattices, novel, weight), weight, beam_width)
     parts = thread_map(lambda rows: decoder.search(*rows, k, posteriors), decoder.chunks(), n_jobs)
     counts, paths, scores = [np.empty(0, np.int64)], [], [np.empty(0)]
     shares = np.zeros(len(lattices.costs) if posteriors else 0)
@@ -132,8 +133,11 @@ def _prepared(
 class _Decoder:
     """Cuts a batch into chunks, and searches each."""
 
-    def __init__(self, model: Predictor, lattices: Lattices, weight: float, beam: int) -> None:
-        self.model, self.lattices, self.weight, self.beam = model, lattices, weight, beam
+    def __init__(
+        self, model: Predictor, lattices: Lattices, weight: float, beam: int | None
+    ) -> None:
+        self.model, self.lattices, self.weight = model, lattices, weight
+        self.beam = beam or (_NGRAM_BEAM if is_ngram(model) else _OTHER_BEAM)
         # Each lattice gains a last node, which an arc that holds the end leads to.
         self.nodes = np.append(0, (lattices.sizes + 2).cumsum())
         stops = self.nodes[lattices.rows] + lattices.stops
@@ -141,6 +145,12 @@ class _Decoder:
         self.order = usable[stops[usable].argsort(kind="stable")]
         self.stops = stops[self.order]
         self.first_arcs = self.stops.searchsorted(self.nodes)
+        # After a run of empty arcs, any earlier tokens can be the context, however far back.
+        empty = usable[lattices.tokens.lengths[usable] == 0]
+        starts = self.nodes[lattices.rows[empty]] + lattices.starts[empty]
+        self.runs = stops[empty][np.isin(starts, stops[empty])]
+        self.beams = np.full(self.nodes[-1], self.beam, np.int32)
+        self.beams[self.runs] = beam or min(self.beam, _RUN_BEAM)
 
     def chunks(self) -> Iterator[tuple[int, int]]:
         """Yield ranges of lattices that are few enough to fit in memory, however they branch."""
@@ -148,9 +158,7 @@ class _Decoder:
         n_contexts = np.ones(len(n_into))
         for back in range(1, min(context_width(self.model), 16) + 1):
             n_contexts = np.minimum(n_contexts * np.roll(n_into, back), self.beam)
-        # An empty arc lets earlier tokens into a context, so that only the beam bounds their number.
-        empty = self.stops[self.lattices.tokens.lengths[self.order] == 0]
-        n_contexts[empty] = self.beam
+        n_contexts[self.runs] = self.beams[self.runs]
         load = n_into * np.maximum(n_contexts, _CHUNK_STEPS / _CHUNK_ARCS)
         chunk = np.append(0, load.cumsum())[self.nodes[:-1]] // _CHUNK_STEPS
         return pairwise([*np.flatnonzero(np.diff(chunk, prepend=-1)).tolist(), len(chunk)])
@@ -166,7 +174,7 @@ class _Decoder:
         places = lattices.tokens.positions(arcs)
         tokens = places.with_values(lattices.tokens.values[places.values])
         bounded = model.context_size is not None
-        n_paths = k if bounded else max(k, min(self.beam, OTHER_BEAM))
+        n_paths = k if bounded else max(k, min(self.beam, _OTHER_BEAM))
         search = Search(
             nodes,
             np.insert(stops, ends, nodes[1:] - 1).searchsorted(np.arange(nodes[-1] + 1)),
@@ -176,9 +184,9 @@ class _Decoder:
                 np.insert(tokens.lengths, ends, 1),
             ),
             np.insert(lattices.costs[arcs].astype(float), ends, 0),
+            self.beams[self.nodes[first] : self.nodes[stop]],
             weight=self.weight,
             width=context_width(model),
-            beam=self.beam,
             packs=bounded,
             keeps=posteriors or n_paths > 1,
             limit=_MAX_WORDS,

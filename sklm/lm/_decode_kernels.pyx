@@ -18,7 +18,7 @@ from sklm._core.interrupt cimport poll
 cdef enum:
     NONE = -1  # also fills a context before the first token
     END = -2
-    QUERY_SIZE = 1 << 16  # tokens and steps to gather before asking for scores
+    QUERY_SIZE = 1 << 18  # words of memory that new steps may fill before they are scored
 
 
 ctypedef pair[double, int32_t] Ranked
@@ -29,6 +29,7 @@ cdef struct State:
     int32_t source  # the state before, on that path
     int32_t arc  # the last arc of that path
     int32_t steps  # the first of a chain of all steps to here
+    int32_t unasked  # the first of them that is in no query yet
 
 
 cdef struct Step:  # an arc, taken from one state
@@ -50,12 +51,13 @@ cdef class Search:
 
     The arcs into node ``v`` are ``incoming[v]`` to ``incoming[v + 1]``, and each starts at an
     earlier node of its lattice. The last node of a lattice has one arc, whose token is END.
+    At most ``beams[v]`` states go on from a node.
     """
 
     cdef const int64_t[::1] nodes, incoming, offsets
-    cdef const int32_t[::1] starts, tokens
+    cdef const int32_t[::1] starts, tokens, beams
     cdef const double[::1] costs
-    cdef Py_ssize_t width, beam, limit, n_scored
+    cdef Py_ssize_t width, limit, n_scored
     cdef bint packs, keeps
     cdef double weight
     cdef vector[State] states
@@ -63,11 +65,11 @@ cdef class Search:
     cdef vector[int32_t] contexts  # `width` tokens for each state
     cdef vector[int32_t] alive, first_alive, n_alive  # the states of each node that go on
     cdef vector[int32_t] active, next_node, crowded, slots
-    cdef vector[int32_t] stream, rows, wanted  # the query
+    cdef vector[int32_t] asked, stream, rows, wanted  # the query
 
     def __init__(
-        self, nodes, incoming, starts, tokens, offsets, costs,
-        *, weight, width, beam, packs, keeps, limit,
+        self, nodes, incoming, starts, tokens, offsets, costs, beams,
+        *, weight, width, packs, keeps, limit,
     ):
         """Begin a search that tells states apart by their last `width` tokens.
 
@@ -76,14 +78,14 @@ cdef class Search:
         """
         self.nodes, self.incoming, self.starts = nodes, incoming, starts
         self.tokens, self.offsets, self.costs = tokens, offsets, costs
-        self.weight, self.width, self.beam = weight, width, beam
+        self.weight, self.width, self.beams = weight, width, beams
         self.packs, self.keeps, self.limit = packs, keeps, limit
         cdef int32_t row, n_rows = <int32_t>self.nodes.shape[0] - 1
         self.first_alive.resize(self.nodes[n_rows])
         self.n_alive.resize(self.nodes[n_rows])
         self.contexts.resize(n_rows * self.width, NONE)
         for row in range(n_rows):
-            self.states.push_back(State(0, NONE, NONE, NONE))
+            self.states.push_back(State(0, NONE, NONE, NONE, NONE))
             self.alive.push_back(row)
             self.first_alive[self.nodes[row]], self.n_alive[self.nodes[row]] = row, 1
             self.next_node.push_back(<int32_t>self.nodes[row] + 1)
@@ -102,35 +104,32 @@ cdef class Search:
         """
         cdef vector[int32_t] waiting
         cdef int32_t row, node
-        self.stream.clear()
-        self.wanted.clear()
-        self.rows.assign(1, 0)
+        cdef Py_ssize_t size = 0
         with nogil:
-            while not self.active.empty() and (
-                self.stream.size() + self.steps.size() - self.n_scored < QUERY_SIZE
-            ):
+            while size < QUERY_SIZE and not self.active.empty():
                 row = self.active.back()
                 node = self.next_node[row]
                 self.next_node[row] += 1
-                self.reach(node)
+                size += self.reach(node)
                 if node + 1 == self.nodes[row + 1]:
                     self.active.pop_back()
-                elif self.n_alive[node] > self.beam:  # pruning must wait for the scores
-                    self.crowded.push_back(node)
+                elif self.n_alive[node] > self.beams[node] and node + 2 < self.nodes[row + 1]:
+                    self.crowded.push_back(node)  # pruning must wait for the scores
                     waiting.push_back(row)
                     self.active.pop_back()
             self.active.insert(self.active.end(), waiting.begin(), waiting.end())
-            self.rows.push_back(<int32_t>self.stream.size())
+            self.write_query()
         return (
             _array(self.stream.data(), self.stream.size()),
             _array(self.rows.data(), self.rows.size()).astype(np.int64),
             _array(self.wanted.data(), self.wanted.size()),
         )
 
-    cdef int reach(self, int32_t node) except -1 nogil:
-        """Take each arc into a node from each living state at its start."""
+    cdef Py_ssize_t reach(self, int32_t node) except -1 nogil:
+        """Take each arc into a node from each living state at its start. Return their size."""
         cdef Py_ssize_t arc, i, first, length, n_steps = 0, size = 0, n_slots = 4
         cdef int32_t source, target, first_new = <int32_t>self.states.size()
+        cdef State* state
         for arc in range(self.incoming[node], self.incoming[node + 1]):
             length = self.offsets[arc + 1] - self.offsets[arc]
             n_steps += self.n_alive[self.starts[arc]]
@@ -147,14 +146,14 @@ cdef class Search:
             for i in range(first, first + self.n_alive[self.starts[arc]]):
                 source = self.alive[i]
                 target = self.follow(source, &self.tokens[self.offsets[arc]], length)
-                self.steps.push_back(Step(0, source, target, <int32_t>arc, NONE))
-                if length:
-                    self.write_query(source, &self.tokens[self.offsets[arc]], length)
+                state = &self.states[target]
+                self.steps.push_back(Step(0, source, target, <int32_t>arc, state.steps))
+                state.steps = state.unasked = <int32_t>self.steps.size() - 1
         self.first_alive[node] = <int32_t>self.alive.size()
         self.n_alive[node] = <int32_t>self.states.size() - first_new
         for target in range(first_new, <int32_t>self.states.size()):
             self.alive.push_back(target)
-        return 0
+        return size
 
     cdef inline int32_t follow(
         self, int32_t source, const int32_t* tokens, Py_ssize_t length
@@ -179,14 +178,34 @@ cdef class Search:
                 return state
             code += 1
         state = self.slots[code & mask] = <int32_t>self.states.size()
-        self.states.push_back(State(-INFINITY, NONE, NONE, NONE))
+        self.states.push_back(State(-INFINITY, NONE, NONE, NONE, NONE))
         return state
 
-    cdef inline int write_query(
-        self, int32_t source, const int32_t* tokens, Py_ssize_t length
-    ) except -1 nogil:
-        """Ask for the scores of some tokens after a state's context."""
-        cdef const int32_t* context = self.contexts.data() + source * self.width
+    cdef int write_query(self) except -1 nogil:
+        """Write the new steps as trails, in which each supplies the context of the next."""
+        cdef Py_ssize_t last, first, i
+        cdef int32_t step
+        self.asked.clear()
+        self.stream.clear()
+        self.wanted.clear()
+        self.rows.assign(1, 0)
+        for last in range(<Py_ssize_t>self.steps.size() - 1, self.n_scored - 1, -1):
+            if self.states[self.steps[last].target].unasked != last:
+                continue
+            first, step = self.asked.size(), <int32_t>last
+            while step != NONE:
+                self.asked.push_back(step)
+                self.states[self.steps[step].target].unasked = self.steps[step].next
+                step = self.states[self.steps[step].source].unasked if self.packs else NONE
+            reverse(self.asked.begin() + first, self.asked.end())
+            self.write_context(self.steps[self.asked[first]].source)
+            for i in range(first, <Py_ssize_t>self.asked.size()):
+                self.write_arc(self.steps[self.asked[i]].arc)
+        self.rows.push_back(<int32_t>self.stream.size())
+        return 0
+
+    cdef inline int write_context(self, int32_t state) except -1 nogil:
+        cdef const int32_t* context = self.contexts.data() + state * self.width
         cdef Py_ssize_t i
         if not self.packs or (self.width and context[0] == NONE):
             if <Py_ssize_t>self.stream.size() > self.rows.back():
@@ -194,12 +213,16 @@ cdef class Search:
         for i in range(self.width):
             if context[i] != NONE:
                 self.stream.push_back(context[i])
-        for i in range(length):
+        return 0
+
+    cdef inline int write_arc(self, int32_t arc) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(self.offsets[arc], self.offsets[arc + 1]):
             self.wanted.push_back(<int32_t>(self.stream.size() + self.rows.size() - 1))
-            if tokens[i] == END:
+            if self.tokens[i] == END:
                 self.rows.push_back(<int32_t>self.stream.size())
             else:
-                self.stream.push_back(tokens[i])
+                self.stream.push_back(self.tokens[i])
         return 0
 
     def answer(self, const double[::1] scores):
@@ -210,16 +233,18 @@ cdef class Search:
         cdef Step* step
         cdef State* target
         with nogil:
-            for i in range(self.n_scored, <Py_ssize_t>self.steps.size()):
-                step, total = &self.steps[i], 0
+            for i in range(<Py_ssize_t>self.asked.size()):
+                step, total = &self.steps[self.asked[i]], 0
                 for _ in range(self.offsets[step.arc + 1] - self.offsets[step.arc]):
                     total += scores[used]
                     used += 1
                 step.score = self.weight * total - self.costs[step.arc]
-                target, total = &self.states[step.target], self.states[step.source].best + step.score
+            for i in range(self.n_scored, <Py_ssize_t>self.steps.size()):
+                step = &self.steps[i]
+                target, total = &self.states[step.target], self.states[step.source].best
+                total += step.score
                 if total > target.best or target.source == NONE:
                     target.best, target.source, target.arc = total, step.source, step.arc
-                step.next, target.steps = target.steps, <int32_t>i
             if not self.keeps:
                 self.steps.clear()
             self.n_scored = self.steps.size()
@@ -233,9 +258,9 @@ cdef class Search:
         cdef Py_ssize_t i, n_kept = 0
         for i in range(self.n_alive[node]):
             ranked.push_back(Ranked(-self.states[alive[i]].best, alive[i]))
-        nth_element(ranked.begin(), ranked.begin() + self.beam, ranked.end())
+        nth_element(ranked.begin(), ranked.begin() + self.beams[node], ranked.end())
         for i in range(self.n_alive[node]):  # in their order, so that ties break alike everywhere
-            if Ranked(-self.states[alive[i]].best, alive[i]) < ranked[self.beam]:
+            if Ranked(-self.states[alive[i]].best, alive[i]) < ranked[self.beams[node]]:
                 alive[n_kept] = alive[i]
                 n_kept += 1
         self.n_alive[node] = <int32_t>n_kept

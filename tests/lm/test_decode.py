@@ -145,8 +145,28 @@ def test_too_large_a_search_is_refused(monkeypatch):
 
 @pytest.mark.parametrize(
     "arc",
-    [(1, 0, 1, [], 0), (0, 1, 1, [], 0), (0, 0, 2, [], 0), (0, -1, 1, [], 0), (0, 0, 1, [], np.nan)],
+    [
+        (1, 0, 1, [], 0),
+        (0, 1, 1, [], 0),
+        (0, 0, 2, [], 0),
+        (0, -1, 1, [], 0),
+        (0, 0, 1, [], np.nan),
+    ],
 )
 def test_bad_arcs_are_refused(arc):
     with pytest.raises(ValueError, match=r"Each arc|must be numbers"):
         search(MarkovLanguageModel().fit(X), [1], [arc])
+
+
+def test_runs_of_empty_arcs_lose_nothing_to_their_narrower_beam():
+    rng, size = np.random.default_rng(0), 25
+    words = [f"w{number}" for number in range(40)]
+    model = MarkovLanguageModel().fit(rng.choice(words, (300, 8)).tolist())
+    choices = [[[], *rng.choice(words, (3, 1)).tolist()] for _ in range(size)]
+    arcs = [
+        (0, i, i + 1, each, rng.normal() - 4 * len(each))
+        for i in range(size)
+        for each in choices[i]
+    ]
+    default, exact = (search(model, [size], arcs, k=5, beam_width=width) for width in (None, 2000))
+    assert default.arcs.lists() == exact.arcs.lists()
