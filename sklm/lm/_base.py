@@ -19,6 +19,7 @@ from sklm._core.estimator import Estimator
 from sklm._core.storage import public
 from sklm._core.threads import thread_map
 from sklm.lm._complete import Completer, Completion
+from sklm.lm._gaps import fill_gaps
 from sklm.lm._model import Predictor
 from sklm.lm._sample import sample_sequences
 from sklm.text._batches import Batch, Row, as_list, batches
@@ -194,7 +195,51 @@ class LanguageModel(Estimator[P]):
             check_integer("beam_width", beam_width, 1, _MAX_BEAM),
         )
         choice = check_option("partial", partial, ("auto", False, True))
-        return completer.complete(_check_prefix(prefix), None if choice == "auto" else bool(choice))
+        typed = _check_text("prefix", prefix)
+        return completer.complete(typed, None if choice == "auto" else bool(choice))
+
+    def fill_gaps(
+        self, text: str | list[str], k: int = 5, *, gap: str = "___", beam_width: int = 128
+    ) -> list[Completion]:
+        """Suggest the words that are missing from a text, by what stands on both sides.
+
+        Read more in :ref:`gaps`.
+
+        Parameters
+        ----------
+        text : str or list of str
+            A whole sequence, with a mark in place of each missing word. A character model also
+            suggests whole words, or what a word lacks.
+        k : int, default=5
+            How many suggestions to make, at most.
+        gap : str, default="___"
+            The mark. If it repeats one character, a longer run is also one gap.
+        beam_width : int, default=128
+            How many candidates the search keeps after each gap. It keeps at least ``k``.
+
+        Returns
+        -------
+        list of Completion
+            ``(text, probability)`` pairs, the likeliest first. Each fills all the gaps. The
+            probability is among known words, given the rest of the text.
+
+        Examples
+        --------
+        >>> from sklm import MarkovLanguageModel
+        >>> model = MarkovLanguageModel().fit(["the tea is hot", "the ice is cold"])
+        >>> model.fill_gaps("the ___ is cold")[0].text
+        'ice'
+        >>> model.fill_gaps("the ___ ___ hot")[0].line
+        'the tea is hot'
+        """
+        return fill_gaps(
+            self._fitted(),
+            make_splitter(self.tokenizer),
+            _check_text("text", text),
+            gap,
+            check_integer("k", k, 1, _MAX_BEAM),
+            check_integer("beam_width", beam_width, 1, _MAX_BEAM),
+        )
 
     def sample(
         self,
@@ -234,7 +279,7 @@ class LanguageModel(Estimator[P]):
         [['ice', 'is', 'cold']]
         """
         model, splitter = self._fitted(), make_splitter(self.tokenizer)
-        tokens = splitter.tokens(_check_prefix(prefix))
+        tokens = splitter.tokens(_check_text("prefix", prefix))
         continuations = sample_sequences(
             model,
             splitter.encode(Batch((tokens,), 0), model.vocabulary, Vocabulary()).values,
@@ -278,10 +323,10 @@ class LanguageModel(Estimator[P]):
         return float(total), float(weights.sum()), float((weights * lengths).sum())
 
 
-def _check_prefix(prefix: Any) -> Row:
-    if isinstance(prefix, str):
-        return prefix
-    tokens = as_list(prefix)
+def _check_text(name: str, text: Any) -> Row:
+    if isinstance(text, str):
+        return text
+    tokens = as_list(text)
     if tokens is None or not all(isinstance(token, str) for token in tokens):
-        raise ValueError(f"prefix must be one string or one list of tokens; got {prefix!r:.60}.")
+        raise ValueError(f"{name} must be one string or one list of tokens; got {text!r:.60}.")
     return tokens

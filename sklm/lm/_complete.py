@@ -15,22 +15,23 @@ from sklm.lm._model import Predictor
 from sklm.lm._spacing import append_word
 from sklm.text._splitter import Splitter
 
-_LONGEST_WORD = 40  # where a character model stops in a text that has no spaces
+LONGEST_WORD = 40  # where a character model stops in a text that has no spaces
 
 
 @public("sklm")
 class Completion(tuple[str, float]):
-    """A ``(text, probability)`` pair that also knows how it fits its prefix.
+    """A ``(text, probability)`` pair that also knows how it fits what was typed.
 
     Attributes
     ----------
     text : str
-        The suggested words. A half-typed word is given whole.
+        The suggested words. A half-typed word is given whole. Those for several gaps are
+        joined by spaces.
     probability : float
         The probability of these words, given all that was typed.
     line : str
-        The prefix with the suggestion applied. With the ``"word"`` tokenizer, punctuation is
-        spaced by rule, here and in ``text``.
+        What was typed, with the suggestion applied. With the ``"word"`` tokenizer, ``complete``
+        spaces punctuation by rule, here and in ``text``.
 
     Examples
     --------
@@ -198,7 +199,7 @@ class Completer:
             if text := (typed + "".join(self.words[token] for token in ids)).strip():
                 found[text] = found.get(text, 0) + probability
 
-        for _ in range(_LONGEST_WORD * self.n_words):
+        for _ in range(LONGEST_WORD * self.n_words):
             longer = []
             for (so_far, ids, n_words), proba in self._each_next(prefix, beam):
                 finish(ids, so_far * float(proba[self.end]))

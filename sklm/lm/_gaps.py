@@ -1,0 +1,201 @@
+"""Fill the gaps in a text with any language model, from the words on both sides."""
+
+import re
+from itertools import chain, pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from sklm._core._select import top_k
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged
+from sklm.lm._complete import LONGEST_WORD, Completion
+from sklm.lm._model import Predictor
+from sklm.lm._queries import IMPOSSIBLE, context_width, is_ngram, needs_softmax, score_places
+from sklm.text._batches import Batch, Row
+from sklm.text._splitter import Splitter
+
+_MAX_GAPS, _MAX_TRIALS = 1000, 1 << 21
+_LONGEST_PREFIX = 256  # of a model whose context has no bound
+_CACHED = 1 << 17  # probabilities sifted at a time
+_QUERY_SIZE = 1 << 19  # tokens scored at a time
+
+
+class _Beam(NamedTuple):
+    """Ways to fill the gaps so far. Both matrices are padded on the left with -1."""
+
+    scores: Floats
+    contexts: Ids
+    fillers: Ids  # of the latest gap
+    parents: Offsets  # places in the beam that the gap before left
+
+    @classmethod
+    def join(cls, beams: list["_Beam"]) -> Self:
+        return cls(*map(np.concatenate, zip(*beams, strict=True)))
+
+    def take(self, places: Offsets | Ids) -> "_Beam":
+        return _Beam(*(field[places] for field in self))
+
+    def best(self, k: int) -> "_Beam":
+        return self.take(top_k(self.scores[None], k)[0])
+
+
+def fill_gaps(
+    model: Predictor, splitter: Splitter, text: Row, gap: str, k: int, beam_width: int
+) -> list[Completion]:
+    """Return the ``k`` likeliest ways to fill all the gaps of a text."""
+    pieces = _cut(text, gap)
+    ids = splitter.encode(Batch(tuple(pieces), 0), model.vocabulary, Vocabulary())
+    before, *following = ids.with_values(ids.values.clip(max=len(model.vocabulary))).arrays()
+    search = _GapSearch(model, splitter.kind == "char", max(beam_width, k))
+    found = search.fill(before, following, k)
+    separator = "" if isinstance(text, str) or splitter.kind == "char" else " "
+    parts = [[piece] if isinstance(piece, str) else piece for piece in pieces]
+
+    def written(fillers: list[str]) -> str:
+        later = ([filler, *part] for filler, part in zip(fillers, parts[1:], strict=True))
+        return separator.join(chain(parts[0], *later))
+
+    return [Completion(" ".join(fillers), p, written(fillers)) for fillers, p in found if p > 0]
+
+
+def _cut(text: Row, gap: str) -> list[Row]:
+    """Return what lies before, between and after the gaps."""
+    if not isinstance(gap, str) or not gap.strip():
+        raise ValueError(f"gap must be a string that marks a gap, such as '___'; got {gap!r:.60}.")
+    pattern = re.compile(re.escape(gap) + ("+" if len(gap) > 1 == len(set(gap)) else ""))
+    pieces: list[Row]
+    if isinstance(text, str):
+        pieces = list(pattern.split(text))
+    else:
+        places = [place for place, token in enumerate(text) if pattern.fullmatch(token)]
+        pieces = [text[start + 1 : stop] for start, stop in pairwise([-1, *places, len(text)])]
+    if len(pieces) == 1:
+        raise ValueError(f"text has no gap. Write {gap} for each missing word, or set gap.")
+    if len(pieces) > _MAX_GAPS + 1:
+        raise ValueError(f"text has over {_MAX_GAPS:,} gaps. Fill one sentence at a time.")
+    return pieces
+
+
+class _GapSearch:
+    """A beam search from gap to gap, which prunes only after reading what follows each."""
+
+    def __init__(self, model: Predictor, spells: bool, beam: int) -> None:
+        self.model, self.beam, self.reach = model, beam, context_width(model)
+        self.words = model.vocabulary.words
+        self.longest = LONGEST_WORD if spells else 1
+        self.allowed = np.append(np.ones(len(self.words)), [0, 0])
+        if spells:
+            self.allowed[:-2] = [not word.isspace() for word in self.words]
+        if is_ngram(model):
+            self.n_trials = max(min(256 * beam, _MAX_TRIALS), len(self.words))
+        elif needs_softmax(model):
+            self.n_trials = min(beam * max(32_768 // len(self.allowed), 1), _MAX_TRIALS)
+        else:
+            self.n_trials = 16 * beam
+        self.coverage = 1.0  # an estimate of the share of the probability that was not pruned
+
+    def fill(self, before: Ids, following: list[Ids], k: int) -> list[tuple[list[str], float]]:
+        """Return the best fillers and their probabilities, given the tokens after each gap."""
+        length = len(before) + sum(len(after) + self.longest for after in following)
+        width = _LONGEST_PREFIX if self.model.context_size is None else self.reach
+        contexts = _shifted(np.full((1, min(length, width)), -1, np.int32), before)
+        scores, history = np.zeros(1), []
+        for number, after in enumerate(following, 1):
+            is_last = number == len(following)
+            blank = np.full((len(scores), self.longest), -1, np.int32)
+            tried = self._try(
+                _Beam(scores, contexts, blank, np.arange(len(scores))), after, is_last
+            )
+            if not len(tried.scores):
+                return []
+            shares = softmax(tried.scores)
+            kept = top_k(tried.scores[None], k if is_last else self.beam)[0]
+            history.append(beam := tried.take(kept))
+            scores, contexts = beam.scores, _shifted(beam.contexts, after)
+            probabilities = self.coverage * shares[kept]
+            self.coverage = min(probabilities.sum(), 1)
+        places, columns = np.arange(len(scores)), []
+        for beam in reversed(history):
+            spelt = _unpadded(beam.fillers[places]).lists()
+            columns.append(["".join(map(self.words.__getitem__, ids)) for ids in spelt])
+            places = beam.parents[places]
+        fillers = map(list, zip(*reversed(columns), strict=True))
+        return list(zip(fillers, probabilities.tolist(), strict=True))
+
+    def _try(self, beam: _Beam, after: Ids, is_last: bool) -> _Beam:
+        """Return fillers of one gap, scored up to the last token that they influence."""
+        ends, after = is_last and len(after) < self.reach, after[: self.reach]
+        closed = []
+        for _ in range(self.longest):
+            beam = self._extended(beam, after, ends)
+            closed.append(
+                beam._replace(scores=beam.scores + self._read(beam.contexts, after, ends))
+            )
+            if self.longest > 1:  # a word is worth spelling on while it could still be kept
+                scores = np.sort(np.concatenate([each.scores for each in closed]))
+                bar = scores[-self.beam] if len(scores) >= self.beam else -np.inf
+                beam = beam.take(np.flatnonzero(beam.scores > bar)).best(self.beam)
+                if not len(beam.scores):
+                    break
+        return _Beam.join(closed)
+
+    def _extended(self, beam: _Beam, after: Ids, ends: bool) -> _Beam:
+        """Return the most promising ways to add one token."""
+        n_outcomes, hints = len(self.allowed), self.allowed
+        if is_ngram(self.model) and len(beam.scores) * len(self.words) > self.n_trials:
+            # How well each word alone leads into what follows tells which pairs deserve a trial.
+            alone = np.arange(n_outcomes, dtype=np.int32)[:, None]
+            hints = hints * np.exp(self._read(alone, after, ends).clip(-500))
+        weights = np.exp((beam.scores - beam.scores.max()).clip(-100))
+        contexts, step = _unpadded(beam.contexts), max(_CACHED // n_outcomes, 1)
+        places, promise, bar, total = np.empty(0, np.int64), np.empty(0), 0.0, 0.0
+        for first in range(0, contexts.n_rows, step):
+            proba = self.model.next_proba(contexts.rows(first, first + step))
+            proba *= hints
+            proba *= weights[first : first + step, None]
+            total += proba.sum()
+            better = np.flatnonzero(proba > bar)
+            places = np.append(places, first * n_outcomes + better)
+            promise = np.append(promise, proba.ravel()[better])
+            if len(places) > self.n_trials * (2 if first + step < contexts.n_rows else 1):
+                kept = np.sort(promise.argpartition(-self.n_trials)[-self.n_trials :])
+                places, promise = places[kept], promise[kept]
+                bar = promise.min()
+        if bar and self.longest == 1:
+            self.coverage *= min(promise.sum() / total, 1)
+        rows, tokens = np.divmod(places, n_outcomes)
+        beam, column = beam.take(rows), tokens.astype(np.int32)[:, None]
+        return _Beam(
+            beam.scores + np.log(promise / hints[tokens] / weights[rows]),
+            _shifted(beam.contexts, column),
+            _shifted(beam.fillers, column),
+            beam.parents,
+        )
+
+    def _read(self, contexts: Ids, after: Ids, ends: bool) -> Floats:
+        """Return the log probability of some tokens, and perhaps the end, after each context."""
+        scores, n_wanted = np.zeros(len(contexts)), len(after) + ends
+        step = max(_QUERY_SIZE // (contexts.shape[1] + len(after) + 1), 1)
+        for first in range(0, len(contexts) if n_wanted else 0, step):
+            rows = _unpadded(_followed(contexts[first : first + step], after))
+            wanted = rows.widened_offsets(1)[1:, None] - len(after) - 1 + np.arange(n_wanted)
+            found = score_places(self.model, rows, wanted.ravel()).clip(IMPOSSIBLE)
+            scores[first : first + step] = found.reshape(wanted.shape).sum(axis=1)
+        return scores
+
+
+def _followed(rows: Ids, tokens: Ids) -> Ids:
+    """Return the rows with some tokens after them: the same for all, or a row for each."""
+    return np.hstack([rows, np.broadcast_to(tokens, (len(rows), tokens.shape[-1]))])
+
+
+def _shifted(rows: Ids, tokens: Ids) -> Ids:
+    """Return the rows with some tokens pushed in from the right."""
+    tokens = tokens[..., max(tokens.shape[-1] - rows.shape[1], 0) :]
+    return _followed(rows[:, tokens.shape[-1] :], tokens)
+
+
+def _unpadded(rows: Ids) -> Ragged:
+    return Ragged.from_lengths(rows[rows >= 0], (rows >= 0).sum(axis=1))
