@@ -79,7 +79,7 @@ def character_error_rate(references: Any, hypotheses: Any, *, sample_weight: Any
     >>> character_error_rate(["tea is hot"], ["tea is not"])
     0.1
     """
-    true, found = (_strings(texts, name) for name, texts in _named(references, hypotheses))
+    true, found = (as_strings(texts, name) for name, texts in _named(references, hypotheses))
     return _error_rate(true, found, sample_weight)
 
 
@@ -91,6 +91,14 @@ def encode_texts(texts: Any, name: str, splitter: Splitter, words: Vocabulary) -
         raise ValueError(re.sub(r"\bX\b", name, str(error), count=1)) from error
 
 
+def as_strings(texts: Any, name: str, separator: str = " ") -> list[str]:
+    """Return the rows of such an argument as strings, their accents composed."""
+    pieces = Vocabulary()
+    rows = encode_texts(texts, name, make_splitter(lambda text: [text]), pieces).lists()
+    text_of = pieces.words.__getitem__
+    return [unicodedata.normalize("NFC", separator.join(map(text_of, row))) for row in rows]
+
+
 def count_edits(first: Sequence[Any], second: Sequence[Any]) -> Floats:
     """Return the Levenshtein distance of each pair of strings, or of lists of ids."""
     return cpdist(first, second, scorer=Levenshtein.distance, score_hint=_FEW_EDITS).astype(float)
@@ -100,13 +108,6 @@ def _named(references: Any, hypotheses: Any) -> list[tuple[str, Any]]:
     if isinstance(references, str) and isinstance(hypotheses, str):
         references, hypotheses = [references], [hypotheses]
     return [("references", references), ("hypotheses", hypotheses)]
-
-
-def _strings(texts: Any, name: str) -> list[str]:
-    pieces = Vocabulary()
-    rows = encode_texts(texts, name, make_splitter(lambda text: [text]), pieces).lists()
-    text_of = pieces.words.__getitem__
-    return [unicodedata.normalize("NFC", " ".join(map(text_of, row))) for row in rows]
 
 
 def _error_rate(true: Sequence[Any], found: Sequence[Any], sample_weight: Any) -> float:

@@ -1,0 +1,146 @@
+"""Read a recogniser's alternatives. An n-best list is a confusion network of one position."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sklm._core.arrays import Floats, Objects, Offsets, Ragged, log, object_array
+from sklm.lm._queries import IMPOSSIBLE
+from sklm.text._batches import as_list, is_frame
+
+SCORES = ("auto", "log", "probability", "cost")
+
+_MAX_SCORE = 1e30
+_ROWS, _NUMBERS = (tuple, list), (float, Real)  # float is much the quicker to check
+_FORMS = (
+    "Give each row as an n-best list, such as [('a cat', -1.2), ('a cot', -1.9)], or as a list "
+    "of such lists, one for each position."
+)
+
+
+class Networks(NamedTuple):
+    """Confusion networks. Every field but ``sizes`` has one entry for each alternative."""
+
+    sizes: Offsets  # the number of positions in each row
+    rows: Offsets
+    positions: Offsets
+    texts: Objects
+    scores: Floats  # finite logarithms
+
+    @classmethod
+    def read(cls, X: Any, scores: str) -> Self:
+        """Check ``X``, whose numbers are of the kind that ``scores`` names."""
+        if is_frame(X):
+            raise ValueError(
+                "X is a DataFrame. Make one row of alternatives for each text, as with "
+                "[list(zip(group['text'], group['score'])) for _, group in X.groupby('id')]."
+            )
+        if (given := as_list(X)) is None:
+            raise ValueError(f"X must hold one row for each text; got {X!r:.60}. {_FORMS}")
+        sizes, counts = [], []
+        texts: list[str] = []
+        numbers: list[Any] = []
+        for number, row in enumerate(given):
+            try:
+                positions = _positions(row)
+                counts += [_append(position, texts, numbers) for position in positions]
+            except ValueError as error:
+                raise ValueError(f"Row {number} of X has {error}. {_FORMS}") from None
+            sizes.append(len(positions))
+        lengths = np.array(sizes, np.int64)
+        firsts = (lengths.cumsum() - lengths).repeat(lengths)
+        rows = np.arange(len(lengths)).repeat(lengths).repeat(counts)
+        places = (np.arange(len(firsts)) - firsts).repeat(counts)
+        return cls(lengths, rows, places, object_array(texts), _logs(numbers, rows, scores))
+
+    def select(self, rows: Offsets) -> "Networks":
+        """Return some of the rows, given in rising order."""
+        kept = np.isin(self.rows, rows)
+        own_rows, *others = (field[kept] for field in self[1:])
+        return Networks(self.sizes[rows], rows.searchsorted(own_rows), *others)
+
+    def written(self, paths: Ragged, separator: str) -> list[str]:
+        """Return the text of each choice of alternatives."""
+        pieces = paths.with_values(self.texts[paths.values]).lists()
+        return [separator.join(filter(None, each)) for each in pieces]
+
+
+def _positions(row: Any) -> list[Any]:
+    if isinstance(row, str | Mapping):
+        return [row]
+    if (items := as_list(row)) is None:
+        raise ValueError(f"{row!r:.60} in place of alternatives")
+    is_nbest = items and all(isinstance(item, str) or _is_pair(item) for item in items)
+    if is_nbest:
+        return [items]
+    return [[item] if _is_pair(item) else item for item in items]
+
+
+def _is_pair(item: Any) -> bool:
+    is_row = isinstance(item, _ROWS) or (isinstance(item, np.ndarray) and item.ndim == 1)
+    return is_row and len(item) == 2 and isinstance(item[1], _NUMBERS)
+
+
+def _append(position: Any, texts: list[str], numbers: list[Any]) -> int:
+    """Add the alternatives of a position, with None for no score, and return their number."""
+    if type(position) is dict and {*map(type, position)} == {str}:
+        values = position.values()
+        if {*map(type, values)} == {float}:
+            texts += position
+            numbers += values
+            return len(position)
+    items: Iterable[Any] | None
+    if isinstance(position, Mapping):
+        items = position.items()
+    elif (items := [position] if isinstance(position, str) else as_list(position)) is None:
+        raise ValueError(f"{position!r:.60} in place of alternatives")
+    first, n_plain = len(texts), 0
+    for item in items:
+        if isinstance(item, str):
+            text, number, n_plain = item, None, n_plain + 1
+        elif _is_pair(item):
+            text, number = item
+        else:
+            raise ValueError(f"{item!r:.60} in place of a text or a (text, score) pair")
+        texts.append(text if isinstance(text, str) else _joined(text))
+        numbers.append(number)
+    if len(texts) == first:  # nothing was recognised
+        texts.append("")
+        numbers.append(None)
+    elif 0 < n_plain < len(texts) - first:
+        raise ValueError("alternatives with a score beside others without one")
+    return len(texts) - first
+
+
+def _joined(text: Any) -> str:
+    tokens = as_list(text)
+    if tokens is None or not all(isinstance(token, str) for token in tokens):
+        raise ValueError(f"{text!r:.60} in place of a text, which is '' for no word")
+    return " ".join(tokens)
+
+
+def _logs(numbers: list[Any], rows: Offsets, kind: str) -> Floats:
+    """Return the scores as logarithms, where higher is better."""
+    given = np.not_equal(object_array(numbers), np.array(None))
+    values = np.where(given, np.array(numbers, float), 0) * (-1 if kind == "cost" else 1)
+    wrong = ~(values < _MAX_SCORE) | ((values < 0) & (kind == "probability"))
+    for place in np.flatnonzero(wrong)[:1]:
+        raise ValueError(
+            f"Row {rows[place]} of X has the score {numbers[place]}, which does not suit "
+            f"scores={kind!r}. Give finite numbers, and with 'probability' none below 0."
+        )
+    linear = given & (kind == "probability")
+    if kind == "auto":
+        n_positive, n_negative = np.bincount(rows, values > 0), np.bincount(rows, values < 0)
+        linear = given & (n_positive > 0)[rows] & (n_negative == 0)[rows]
+    values[linear] = log(values[linear])
+    return np.where(values > -_MAX_SCORE, values, IMPOSSIBLE + _lowest(values, rows))
+
+
+def _lowest(values: Floats, rows: Offsets) -> Floats:
+    """Return for each score the lowest usable one of its row, or 0 if that is lower."""
+    lowest = np.zeros(rows.max(initial=0) + 1)
+    np.minimum.at(lowest, rows, np.where(values > -_MAX_SCORE, values, 0))
+    return lowest[rows]
