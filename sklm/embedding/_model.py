@@ -89,6 +89,8 @@ class EmbeddingModel(Predictor, kind="embedding"):
 
     def _log_totals(self, means: Singles) -> Floats:
         """Return the log of the softmax's denominator for each context."""
+        if len(means) == 1:  # NumPy would sum a lone column in another order, and round otherwise
+            return self._log_totals(means.repeat(2, axis=0))[:1]
         totals = np.full(len(means), -np.inf)
         for start in range(0, len(self.bias), _TILE_OUTCOMES):
             rows = slice(start, start + _TILE_OUTCOMES)

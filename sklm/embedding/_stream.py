@@ -84,7 +84,7 @@ class Stream:
         fits = sequences.lengths <= _LONGEST
         if fits.any():
             self._write(sequences if fits.all() else sequences.select(fits), weights[fits])
-        for row in np.flatnonzero(~fits):
+        for row in np.flatnonzero(~fits).tolist():
             ids = sequences.rows(row, row + 1).values
             for piece in np.array_split(ids, -(-len(ids) // _LONGEST)):
                 self._write(Ragged.from_lengths(piece, [len(piece)]), weights[row : row + 1])
