@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks.harness import data_path
 
 GCIDE = Path("/usr/share/dictd/gcide.dict.dz")  # Debian's dict-gcide
+HELD_OUT = "MEN held out"  # all but every third pair, on which the defaults were chosen
 
 _WORD = re.compile(r"[a-z]+")
 _MARKUP = re.compile(r"\\[^\\]*\\|\[[^\]]*\]")  # pronunciations, etymologies and sources
@@ -37,10 +38,11 @@ def similarity_pairs() -> dict[str, list[tuple[str, str, float]]]:
     lines = data_path("word-similarity/wordsim353.tsv").read_text("utf-8").lower().splitlines()
     wordsim = [line.split("\t") for line in lines if not line.startswith("#")]
     with data_path("word-similarity/men.csv").open(encoding="utf-8") as file:
-        men = list(csv.reader(file))[1:]
+        men = [(a[:-2], b[:-2], float(score)) for _, a, b, score in list(csv.reader(file))[1:]]
     return {
         "WordSim-353": [(a, b, float(score)) for a, b, score in wordsim],
-        "MEN": [(a[:-2], b[:-2], float(score)) for _, a, b, score in men],
+        "MEN": men,
+        HELD_OUT: [pair for row, pair in enumerate(men) if row % 3],
     }
 
 

@@ -57,8 +57,8 @@ LossCurveDisplay.from_estimator(model).figure_.set_size_inches(7, 3.5)
 plt.show()
 
 # %%
-# This is the loss on the training text. It shows that training has settled; to judge the vectors,
-# look at their neighbours.
+# This is the loss on the training text. It would go on falling as the model memorised that text, so
+# judge the vectors by their neighbours.
 vectors = model.word_vectors_
 for word in ("tuple", "integer", "exception", "debugger"):
     print(f"{word:10}", *(neighbour for neighbour, _ in vectors.nearest(word, k=5)))
