@@ -10,9 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 from benchmarks.harness import Report, Result, data_path, isolated, race, timed
 
 KENLM_PERPLEXITY = {3: 226.05, 5: 220.14}
+MAX_ERRORS = (0, 0.01)
 
 
 def unpack(folder: Path) -> None:
@@ -45,6 +48,19 @@ def sklm_fits(folder: Path, ngram: int) -> Result:
 
 def sklm_scores(folder: Path, ngram: int, n_jobs: int) -> Result:
     model, lines = fit_sklm(folder, ngram)[1].set_params(n_jobs=n_jobs), test_lines(folder)
+    seconds, scores = timed(lambda: model.score_samples(lines), 20)
+    return Result(seconds, perplexity(scores.sum(), lines))
+
+
+def sklm_compacts(folder: Path, ngram: int) -> Result:
+    seconds, model = fit_sklm(folder, ngram)
+    for max_error in MAX_ERRORS:
+        joblib.dump(model.compact(max_error), folder / f"{max_error}.joblib")
+    return Result(seconds, extra={"n_ngrams": model.n_ngrams_.sum()})
+
+
+def compact_scores(folder: Path, max_error: float) -> Result:
+    model, lines = joblib.load(folder / f"{max_error}.joblib", mmap_mode="r"), test_lines(folder)
     seconds, scores = timed(lambda: model.score_samples(lines), 20)
     return Result(seconds, perplexity(scores.sum(), lines))
 
@@ -107,7 +123,13 @@ def scoring(report: Report, folder: Path, ngram: int) -> None:
         partial(kenlm_scores, folder), *(partial(sklm_scores, folder, ngram, n) for n in (1, 2))
     )
     job = f"{ngram}-gram scoring"
-    report.compare(job, "kenlm", theirs, {"sklm": one, "sklm, 2 threads": two})
+    n_ngrams = isolated(partial(sklm_compacts, folder, ngram)).extra["n_ngrams"]
+    ours = {"sklm": one, "sklm, 2 threads": two}
+    for max_error in MAX_ERRORS:
+        ours[f"sklm, compact({max_error})"] = isolated(partial(compact_scores, folder, max_error))
+        size = (folder / f"{max_error}.joblib").stat().st_size / n_ngrams
+        report.at_most(f"{ngram}-gram compact({max_error}), stored bytes an n-gram", size, 11)
+    report.compare(job, "kenlm", theirs, ours)
     report.at_least(f"{job}, speed / peer", theirs.seconds / one.seconds, 1.5)
     report.at_least(f"{job}, 2 threads, speed / peer", theirs.seconds / two.seconds, 2.5)
 

@@ -157,7 +157,7 @@ def _build_table(path: PathLike, sections: list[_Section], n_symbols: int) -> Ba
         if level and len(unlisted := np.flatnonzero(entry < 0).astype(np.int32)):
             ngrams = trie.ngrams(level, unlisted)
             log_probas[level][unlisted] = _backed_off(trie, log_probas, backoffs, ngrams)
-    return BackoffTable(trie, log_probas, backoffs[:-1])
+    return BackoffTable(trie, log_probas, backoffs[:-1], trie.has_suffixes())
 
 
 def _backed_off(trie: Trie, log_probas: list[Logs], backoffs: list[Logs], ngrams: Ids) -> Logs:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import clone
 
 from sklm._core.checks import check_integer, check_number, check_option
 from sklm._core.storage import public
@@ -75,6 +76,32 @@ class _CountingLanguageModel(LanguageModel[NgramModel]):
         """
         return self._learn(X, sample_weight, adding=True)
 
+    def compact(self, max_error: float = 0.0) -> Self:
+        """Return a copy for queries only, with packed tables and without the counts.
+
+        It has every method of this model, but cannot ``partial_fit``. Read more in
+        :ref:`large_models`.
+
+        Parameters
+        ----------
+        max_error : float, default=0.0
+            How far the natural log probability of any token may move, from 0 to 1. With 0 the
+            copy gives the same answers. More lets it round its numbers, and store fewer bits.
+
+        Returns
+        -------
+        estimator
+
+        Examples
+        --------
+        >>> from sklm import MarkovLanguageModel
+        >>> model = MarkovLanguageModel().fit(["tea is hot", "ice is cold"])
+        >>> model.compact().score(["tea is cold"]) == model.score(["tea is cold"])
+        True
+        """
+        model = self._fitted().compact(check_number("max_error", max_error, 0, 1))
+        return clone(self)._adopt(model)
+
     def to_arpa(self, path: PathLike) -> None:
         """Write the model as an ARPA file, for KenLM, SRILM or a speech decoder.
 
@@ -86,7 +113,7 @@ class _CountingLanguageModel(LanguageModel[NgramModel]):
             A name that ends in ``.gz``, ``.xz`` or ``.bz2`` is compressed.
         """
         model = self._fitted()
-        write_arpa(path, model.vocabulary, model.table)
+        write_arpa(path, model.vocabulary, model.table.unpack())
 
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
         ngram, prune = self._orders()
@@ -112,8 +139,8 @@ class _CountingLanguageModel(LanguageModel[NgramModel]):
             return None
         if self._model.evidence is None:
             raise ValueError(
-                "This model has probabilities but no counts, as one from an ARPA file does, so "
-                "partial_fit cannot add to it. Use fit on all the text."
+                "This model has probabilities but no counts, as a compact one or one from an ARPA "
+                "file does, so partial_fit cannot add to it. Use fit on all the text."
             )
         if (counted := self._model.evidence.counted.trie.ngram) != ngram:
             raise ValueError(
@@ -308,14 +335,14 @@ class MarkovLanguageModel(_CountingLanguageModel):
                [1. , 0. , 0. , 0. ],
                [0. , 0. , 0. , 0. ]])
         """
-        table = self._fitted().table
-        trie = table.trie
-        if trie.ngram != 2:
+        model = self._fitted()
+        if (ngram := len(model.table.sizes)) != 2:
             raise ValueError(
-                f"Only a bigram model has a transition matrix, and this has ngram={trie.ngram}. "
+                f"Only a bigram model has a transition matrix, and this has ngram={ngram}. "
                 "Fit one with ngram=2, or use predict_proba."
             )
-        start = trie.n_symbols - 1
+        table = model.table.unpack()
+        trie, start = table.trie, table.trie.n_symbols - 1
         probabilities = np.exp(table.log_probas[1], dtype=np.float64)
         matrix = sparse.csr_array(
             (probabilities, trie.words[1], trie.children[0]), (start + 1, start + 1), copy=True

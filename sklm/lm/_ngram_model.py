@@ -8,7 +8,8 @@ import numpy as np
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged
 from sklm._core.storage import State, require, stored_counts
-from sklm.lm._backoff import BackoffTable
+from sklm.lm._backoff import BackoffTable, QueryTable
+from sklm.lm._compact import CompactTable
 from sklm.lm._counts import NgramCounts
 from sklm.lm._model import Predictor
 from sklm.lm._smoothing import Smoothing
@@ -54,12 +55,12 @@ class NgramModel(Predictor, kind="ngram"):
     """A back-off table over a vocabulary."""
 
     vocabulary: Vocabulary
-    table: BackoffTable
+    table: QueryTable
     spelling: SpellingModel | None = None
-    evidence: Evidence | None = None  # an ARPA file has none
+    evidence: Evidence | None = None  # a compact model and one from an ARPA file have none
 
     def __post_init__(self) -> None:
-        self.context_size = self.table.trie.ngram - 1
+        self.context_size = len(self.table.sizes) - 1
 
     @classmethod
     def estimate(
@@ -74,6 +75,11 @@ class NgramModel(Predictor, kind="ngram"):
         vocabulary, counted = evidence.frequent(min_count, n_jobs)
         spelling = SpellingModel.fit(evidence.vocabulary) if spell else None
         return cls(vocabulary, smoothing.estimate(counted, n_jobs), spelling, evidence)
+
+    def compact(self, max_error: float) -> Self:
+        """Return the model with packed tables and without its counts."""
+        table = CompactTable.pack(self.table.unpack(), max_error)
+        return type(self)(self.vocabulary, table, self.spelling)
 
     def score_tokens(self, sequences: Ragged, novel: Vocabulary) -> Ragged:
         """Return the log probability of each token of each sequence, and of its end."""
@@ -93,19 +99,20 @@ class NgramModel(Predictor, kind="ngram"):
         """Return the estimator's public fitted attributes."""
         return {
             **super().attributes(),
-            "n_ngrams_": np.array([len(level) for level in self.table.trie.words]),
+            "n_ngrams_": np.array(self.table.sizes),
             "table_bytes_": self.table.nbytes,
         }
 
     def to_state(self) -> State:
         """Return the arrays, storing only once what the counts share with the table."""
-        state = {"vocabulary": self.vocabulary.to_state(), "table": self.table.to_state()}
+        layout = "compact" if isinstance(self.table, CompactTable) else "table"
+        state = {"vocabulary": self.vocabulary.to_state(), layout: self.table.to_state()}
         if self.spelling is not None:
             state["spelling"] = self.spelling.to_state()
         if self.evidence is not None:
             vocabulary, counted = self.evidence
             state["evidence"] = {"counts": list(counted.counts)}
-            if counted.trie is not self.table.trie:
+            if counted.trie is not self.table.unpack().trie:
                 state["evidence"] |= {
                     "vocabulary": vocabulary.to_state(),
                     **counted.trie.to_state(),
@@ -116,8 +123,11 @@ class NgramModel(Predictor, kind="ngram"):
     def from_state(cls, state: State) -> Self:
         """Check a stored state and rebuild the model."""
         vocabulary = Vocabulary.from_state(state["vocabulary"])
-        table = BackoffTable.from_state(state["table"], len(vocabulary) + N_SPECIAL)
+        n_symbols = len(vocabulary) + N_SPECIAL
         spelling = SpellingModel.from_state(state["spelling"]) if "spelling" in state else None
+        if "compact" in state:
+            return cls(vocabulary, CompactTable.from_state(state["compact"], n_symbols), spelling)
+        table = BackoffTable.from_state(state["table"], n_symbols)
         if (stored := state.get("evidence")) is None:
             return cls(vocabulary, table, spelling)
         seen, trie = vocabulary, table.trie

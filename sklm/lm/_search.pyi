@@ -1,14 +1,19 @@
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Sequence
 
 from sklm._core.arrays import Floats, Ids, Offsets
-from sklm.lm._trie import Trie
+from sklm.lm._packed import PackedIds, PackedLogs
 
 def find(children: Ids, words: Ids, parents: Ids, wanted: Ids, found: Ids) -> None: ...
 
 class Searcher:
     def __init__(
-        self, trie: Trie, log_probas: list[NDArray[np.float32]], backoffs: list[NDArray[np.float32]]
+        self,
+        n_symbols: int,
+        words: Sequence[Ids | PackedIds],
+        children: Sequence[Ids | PackedIds],
+        log_probas: Sequence[PackedLogs],
+        backoffs: Sequence[PackedLogs],
+        has_suffixes: bool,
     ) -> None: ...
     def score(self, ids: Ids, offsets: Offsets) -> Floats: ...
     def distributions(self, ids: Ids, offsets: Offsets) -> Floats: ...

@@ -11,66 +11,52 @@ from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
+from sklm.lm._branches cimport BLOCK, WINDOW, Branches, Searches, branches_of, find_children
+from sklm.lm._columns cimport (
+    Logs,
+    address,
+    integer_at,
+    log_address,
+    log_at,
+    logs_of,
+)
 
 cdef enum:
-    WINDOW = 512  # searches made together, few enough for their working arrays to stay cached
+    N_INDEXED = 2  # levels with an index of their blocks; later ones have few wide branches
 
 
 cdef struct Level:
-    const int32_t* words
-    const float* log_probas
-    const int32_t* children  # the last level has neither of these
-    const float* backoffs
+    Logs log_probas
+    Logs backoffs  # the last level has neither of these
+    Branches branches
 
 
-cdef struct Searches:
-    int32_t[WINDOW] parents  # in: a node, or -1
-    int32_t[WINDOW] wanted  # in: a word
-    int32_t[WINDOW] found  # out: the parent's child with that word, or -1
+cdef struct Hits:  # the n-grams of one level that end in a window, from left to right
+    int32_t[WINDOW + 1] positions
+    int32_t[WINDOW] nodes
+    int32_t size
 
 
-cdef void find_children(
-    const int32_t* children, const int32_t* words, Searches* searches, Py_ssize_t size,
+cdef void add_logs(
+    Logs logs, const Hits* hits, const int32_t* depths, int32_t level, double* scores
 ) noexcept nogil:
-    """Make the first `size` searches.
-
-    Binary search narrows each to 16 children, which are then compared at once. All searches take
-    a step before any takes the next, so that their cache misses overlap, and there are few
-    branches, since none could be predicted.
-    """
-    cdef int32_t[WINDOW] widths, wide
-    cdef int32_t* lows = searches.found
-    cdef int32_t i, j, half, low, width, n_still, n_wide = 0
-    for i in range(size):
-        low = children[max(searches.parents[i], 0)]
-        width = children[searches.parents[i] + 1] - low if searches.parents[i] >= 0 else 0
-        lows[i], widths[i], wide[n_wide] = low, width, i
-        n_wide += width > 16
-        simd.prefetch(words + low + (width >> 1))
-    while n_wide:
-        n_still = 0
-        for j in range(n_wide):
-            i = wide[j]
-            half = widths[i] >> 1
-            low = lows[i] + (half & -<int32_t>(words[lows[i] + half] <= searches.wanted[i]))
-            width = widths[i] - half
-            lows[i], widths[i], wide[n_still] = low, width, i
-            n_still += width > 16
-            simd.prefetch(words + low + (width >> 1))
-        n_wide = n_still
-    for i in range(size):
-        if widths[i] > 0:
-            low = lows[i] + simd.count_below(words + lows[i], widths[i] - 1, searches.wanted[i])
-            searches.found[i] = low | -<int32_t>(words[low] != searches.wanted[i])
-        else:
-            searches.found[i] = -1
+    """Add each hit's entry to the score at its position, unless the depth there is greater."""
+    cdef int32_t[WINDOW] chosen
+    cdef int32_t j, n_chosen = 0
+    for j in range(hits.size):
+        chosen[n_chosen] = j
+        n_chosen += depths[hits.positions[j]] <= level
+    for j in range(n_chosen):
+        simd.prefetch(log_address(logs, hits.nodes[chosen[j]]))
+    for j in range(n_chosen):
+        scores[hits.positions[chosen[j]]] += log_at(logs, hits.nodes[chosen[j]])
 
 
 def find(
-    const int32_t[::1] children, const int32_t[::1] words,
-    const int32_t[::1] parents, const int32_t[::1] wanted, int32_t[::1] found,
+    children, words, const int32_t[::1] parents, const int32_t[::1] wanted, int32_t[::1] found
 ):
     """Set found[i] to the child of parents[i] with the word wanted[i]; -1 if either is missing."""
+    cdef Branches branches = branches_of(children, words)
     cdef Searches searches
     cdef Py_ssize_t size, start = 0
     with nogil:
@@ -78,7 +64,7 @@ def find(
             size = min(<Py_ssize_t>WINDOW, found.shape[0] - start)
             memcpy(searches.parents, &parents[start], size * sizeof(int32_t))
             memcpy(searches.wanted, &wanted[start], size * sizeof(int32_t))
-            find_children(&children[0], &words[0], &searches, size)
+            find_children(branches, &searches, size)
             memcpy(&found[start], searches.found, size * sizeof(int32_t))
             start += size
 
@@ -88,24 +74,39 @@ cdef class Searcher:
     """The addresses of a table's arrays. Any id past the vocabulary is an unknown token."""
 
     cdef vector[Level] levels
-    cdef object arrays  # owns the memory behind the pointers
+    cdef list arrays  # owns the memory behind the pointers
     cdef const double[::1] unigrams
     cdef int32_t end, unknown, start
+    cdef bint has_suffixes
 
-    def __init__(self, trie, log_probas, backoffs):
-        cdef const int32_t[::1] words, children
-        cdef const float[::1] scores, weights
-        self.arrays = (*trie.words, *trie.children, *log_probas, *backoffs)
-        for level in range(trie.ngram):
-            words, scores = trie.words[level], log_probas[level]
-            self.levels.push_back(Level(&words[0], &scores[0], NULL, NULL))
-            if level + 1 < trie.ngram:
-                children, weights = trie.children[level], backoffs[level]
-                self.levels[level].children = &children[0]
-                self.levels[level].backoffs = &weights[0]
-        self.start = trie.n_symbols - 1
-        self.unknown, self.end = self.start - 1, self.start - 2
-        self.unigrams = np.exp(log_probas[0], dtype=np.float64)
+    def __init__(self, int32_t n_symbols, words, children, log_probas, backoffs, has_suffixes):
+        cdef Py_ssize_t k
+        self.arrays = [*words, *children, *log_probas, *backoffs]
+        self.has_suffixes = has_suffixes
+        self.levels.resize(len(log_probas))
+        for k in range(len(log_probas)):
+            self.levels[k].log_probas = logs_of(log_probas[k])
+        for k in range(len(words)):
+            self.levels[k].backoffs = logs_of(backoffs[k])
+            self.levels[k].branches = branches_of(children[k], words[k])
+            if k < N_INDEXED:
+                self.index_blocks(&self.levels[k].branches, len(words[k]))
+        self.start, self.unknown, self.end = n_symbols - 1, n_symbols - 2, n_symbols - 3
+        cdef double[::1] unigrams = np.empty(n_symbols)
+        for k in range(n_symbols):
+            unigrams[k] = log_at(self.levels[0].log_probas, k)
+        self.unigrams = np.exp(unigrams)
+
+    cdef int index_blocks(self, Branches* branches, Py_ssize_t size) except -1:
+        if branches.words.width == 32:
+            branches.shift = <size_t>branches.words.data // sizeof(int32_t) % BLOCK
+        cdef Py_ssize_t block, n_blocks = (size + branches.shift + BLOCK - 1) // BLOCK
+        cdef int32_t[::1] firsts = np.zeros(n_blocks + 1, np.int32)
+        for block in range(1, n_blocks):
+            firsts[block] = integer_at(branches.words, block * BLOCK - branches.shift)
+        self.arrays.append(firsts)
+        branches.firsts = &firsts[0]
+        return 0
 
     cdef inline int32_t symbol(self, int32_t token) noexcept nogil:
         return token if 0 <= token < self.end else self.unknown
@@ -140,47 +141,52 @@ cdef class Searcher:
     cdef void score_window(
         self, const int32_t* stream, Py_ssize_t size, double* scores
     ) noexcept nogil:
-        """Score a run of symbols, one order at a time, so that its searches are independent."""
-        cdef Searches searches  # one for each position whose context is in the table
-        cdef int32_t[WINDOW] positions
-        cdef const float* sources[WINDOW]
-        cdef const float* choices[2]
-        cdef double[2] kept
-        cdef Py_ssize_t i, j, n_still, n_active = 0
-        cdef int32_t node
-        cdef const Level* level = &self.levels[0]
-        # A start symbol is never searched for: some ARPA files run on into the next sentence.
-        for i in range(size - 1):
-            scores[i + 1] = level.log_probas[stream[i + 1]]
-            positions[n_active] = <int32_t>i + 1
-            searches.parents[n_active], searches.wanted[n_active] = stream[i], stream[i + 1]
-            n_active += stream[i + 1] != self.start
-        scores[0] = level.log_probas[stream[0]]
-        kept[1] = 0
-        while level != &self.levels.back():
-            find_children(level.children, level[1].words, &searches, n_active)
-            # An n-gram that is found replaces the score, and a miss adds the back-off weight.
-            for j in range(n_active):
-                node = searches.found[j]
-                choices[0] = level.backoffs + searches.parents[j]
-                choices[1] = level[1].log_probas + node
-                sources[j] = choices[node >= 0]
-                simd.prefetch(sources[j])
-            for j in range(n_active):
-                node, kept[0] = searches.found[j], scores[positions[j]]
-                scores[positions[j]] = kept[node >= 0] + sources[j][0]
-                if level[1].children != NULL:
-                    simd.prefetch(level[1].children + node)
-            n_still = 0
-            if n_active and positions[n_active - 1] == size - 1:
-                n_active -= 1
-            for j in range(n_active):
-                i, node = positions[j] + 1, searches.found[j]
-                positions[n_still] = <int32_t>i
-                searches.parents[n_still], searches.wanted[n_still] = node, stream[i]
-                n_still += (node >= 0) & (stream[i] != self.start)
-            n_active = n_still
-            level += 1
+        """Score a run of symbols, one order at a time, so that its searches are independent.
+
+        The time goes on cache misses, so nothing is read that a longer n-gram makes needless.
+        """
+        cdef Hits[2] buffers
+        cdef Hits* hits = &buffers[0]
+        cdef Hits* longer = &buffers[1]
+        cdef int32_t[WINDOW + 1] depths  # the level of the longest n-gram found at each position
+        cdef int32_t i, k, last = <int32_t>self.levels.size() - 1
+        for i in range(size):
+            hits.positions[i], hits.nodes[i], depths[i], scores[i] = i, stream[i], 0, 0
+        hits.size, depths[size] = <int32_t>size, last + 1
+        for k in range(last):
+            self.extend(k, stream, size, hits, longer)
+            for i in range(longer.size):
+                depths[longer.positions[i]], scores[longer.positions[i]] = k + 1, 0
+            add_logs(self.levels[k].log_probas, hits, depths, k, scores)
+            # A context gives its weight to the next position, unless that has a longer n-gram.
+            add_logs(self.levels[k].backoffs, hits, depths + 1, k, scores + 1)
+            hits, longer = longer, hits
+        add_logs(self.levels[last].log_probas, hits, depths, last, scores)
+
+    cdef void extend(
+        self, int32_t level, const int32_t* stream, Py_ssize_t size, Hits* hits, Hits* longer
+    ) noexcept nogil:
+        """Find the n-grams that continue the hits of a level by the next symbol."""
+        cdef Searches searches
+        cdef Branches branches = self.levels[level].branches
+        cdef int32_t i, j, n_found = 0, n_searches = 0, start = self.start
+        cdef bint always = not self.has_suffixes
+        hits.positions[hits.size] = -1
+        for j in range(hits.size):
+            if hits.positions[j] == size - 1:
+                break
+            i = longer.positions[n_searches] = hits.positions[j] + 1
+            searches.parents[n_searches], searches.wanted[n_searches] = hits.nodes[j], stream[i]
+            # A start symbol is never searched for: some ARPA files run on into the next sentence.
+            n_searches += (stream[i] != start) & (always | (hits.positions[j + 1] == i))
+        for j in range(n_searches):
+            simd.prefetch(address(branches.children, searches.parents[j]))
+        find_children(branches, &searches, n_searches)
+        for j in range(n_searches):
+            longer.positions[n_found] = longer.positions[j]
+            longer.nodes[n_found] = searches.found[j]
+            n_found += searches.found[j] >= 0
+        longer.size = n_found
 
     def distributions(self, const int32_t[::1] ids, const int64_t[::1] offsets):
         """Return the probability of every outcome after each prefix."""
@@ -210,26 +216,33 @@ cdef class Searcher:
                 for level in range(k):
                     search.parents[0] = search.found[0]
                     search.wanted[0] = self.symbol(prefix[first + level + 1])
-                    find_children(levels[level].children, levels[level + 1].words, &search, 1)
+                    find_children(levels[level].branches, &search, 1)
                 contexts[k] = search.found[0]
 
     cdef void fill_distribution(self, vector[int32_t]& contexts, double* out) noexcept nogil:
         cdef Py_ssize_t k, node, n_contexts = self.levels.size() - 1
-        cdef const Level* level
+        cdef int32_t word
+        cdef Branches branches
+        cdef Logs log_probas
         cdef double scale = exp(self.backoff_from(contexts, 0)), backoff
         for node in range(self.start):
             out[node] = scale * self.unigrams[node]
         for k in range(n_contexts):
             if contexts[k] >= 0:
-                level, backoff = &self.levels[k], self.backoff_from(contexts, k + 1)
-                for node in range(level.children[contexts[k]], level.children[contexts[k] + 1]):
-                    if level[1].words[node] != self.start:
-                        out[level[1].words[node]] = exp(backoff + level[1].log_probas[node])
+                branches, log_probas = self.levels[k].branches, self.levels[k + 1].log_probas
+                backoff = self.backoff_from(contexts, k + 1)
+                for node in range(
+                    integer_at(branches.children, contexts[k]),
+                    integer_at(branches.children, contexts[k] + 1),
+                ):
+                    word = integer_at(branches.words, node)
+                    if word != self.start:
+                        out[word] = exp(backoff + log_at(log_probas, node))
 
     cdef double backoff_from(self, vector[int32_t]& contexts, Py_ssize_t first) noexcept nogil:
         cdef double total = 0
         cdef Py_ssize_t k
         for k in range(first, <Py_ssize_t>self.levels.size() - 1):
             if contexts[k] >= 0:
-                total += self.levels[k].backoffs[contexts[k]]
+                total += log_at(self.levels[k].backoffs, contexts[k])
         return total

@@ -30,7 +30,7 @@ from sklm._core.threads import for_ranges
 from sklm.lm._backoff import BackoffTable
 from sklm.lm._counts import NgramCounts
 from sklm.lm._smoothing_kernels import counts_of_counts, interpolate
-from sklm.lm._trie import STEP, Trie
+from sklm.lm._trie import STEP
 from sklm.lm._trie_kernels import tally
 
 SMOOTHINGS = ("kneser-ney", "witten-bell", "additive", "none")
@@ -57,7 +57,8 @@ class Smoothing:
             children = trie.children[level - 1] if level else np.array([0, n_outcomes], np.int32)
             counts, longer = raw, suffixes[:0]
             if level + 1 < trie.ngram:
-                longer = _suffixes(trie, level + 1, suffixes, n_jobs)
+                longer = trie.suffixes(level + 1, suffixes, n_jobs)
+                require(longer.min(initial=0) >= 0, "The model's counts are damaged. Fit it again.")
                 counts = self._lower_order_counts(
                     raw, first_full, longer, counted.counts[level + 1]
                 )
@@ -79,7 +80,9 @@ class Smoothing:
             log_probas.append(_logs(probabilities if kept[-1] is None else probabilities[kept[-1]]))
             lower, suffixes = probabilities, longer
         pruned = any(mask is not None for mask in kept)
-        return BackoffTable(trie.subset(kept) if pruned else trie, log_probas, backoffs)
+        return BackoffTable(
+            trie.subset(kept) if pruned else trie, log_probas, backoffs, has_suffixes=True
+        )
 
     def _lower_order_counts(
         self, raw: Floats, first_full: int, longer: Ids, longer_counts: Floats
@@ -104,15 +107,6 @@ class Smoothing:
             if min(discounts) > 0:
                 return discounts
         return 0.5, 1, 1.5  # too little text to estimate them
-
-
-def _suffixes(trie: Trie, level: int, parent_suffixes: Ids, n_jobs: int | None) -> Ids:
-    """Return where each node of a level lies in the level below, without its first word."""
-    if level == 1:
-        return trie.words[1]
-    suffixes = trie.find(level - 1, trie.spread(level, parent_suffixes), trie.words[level], n_jobs)
-    require(suffixes.min(initial=0) >= 0, "The model's counts are damaged. Fit it again.")
-    return suffixes
 
 
 def _logs(values: Floats) -> NDArray[np.float32]:

@@ -82,6 +82,23 @@ class Trie:
         for_ranges(search, len(found), STEP, n_jobs)
         return found
 
+    def suffixes(self, level: int, parent_suffixes: Ids, n_jobs: int | None = None) -> Ids:
+        """Return where each node of a level lies in the level below, without its first word.
+
+        It takes the result for the level below, which bigrams do not need. -1 is a missing node.
+        """
+        if level == 1:
+            return self.words[1]
+        return self.find(level - 1, self.spread(level, parent_suffixes), self.words[level], n_jobs)
+
+    def has_suffixes(self) -> bool:
+        """Tell whether every n-gram without its first word is in the trie too."""
+        suffixes = self.words[0]
+        for level in range(1, self.ngram):
+            if (suffixes := self.suffixes(level, suffixes)).min(initial=0) < 0:
+                return False
+        return True
+
     def ngrams(self, level: int, nodes: Ids) -> Ids:
         """Return the symbols of some nodes of a level, one row each."""
         columns = [self.words[level][nodes]]

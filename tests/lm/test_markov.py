@@ -244,6 +244,7 @@ def test_wikitext_gives_the_figures_of_kenlm(data, ngram, perplexity, n_ngrams):
     assert model.perplexity(test) == pytest.approx(perplexity, rel=1e-3)
     assert model.n_ngrams_.sum() == n_ngrams
     assert model.table_bytes_ <= 24 * n_ngrams
+    assert len(pickle.dumps(model.compact())) <= 11 * n_ngrams
     assert len(model.sample(1, 0, prefix="The", top_k=1, max_length=10)[0]) == 11
 
 
