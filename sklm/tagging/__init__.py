@@ -7,6 +7,7 @@ from sklm.tagging._crfsuite import CRFSuiteTagger
 from sklm.tagging._cross_validation import cross_val_predict_proba
 from sklm.tagging._explain import Explanation, Weight
 from sklm.tagging._hmm import HMMTagger
+from sklm.tagging._proposals import Proposal, Proposals
 
 __all__ = [
     "CMMTagger",
@@ -14,6 +15,8 @@ __all__ = [
     "CRFTagger",
     "Explanation",
     "HMMTagger",
+    "Proposal",
+    "Proposals",
     "Tagger",
     "Weight",
     "cross_val_predict_proba",

@@ -16,8 +16,9 @@ from sklm._core.storage import public
 from sklm._core.threads import thread_map
 from sklm.tagging._constraints import allowed_steps
 from sklm.tagging._model import Scorer
+from sklm.tagging._training import fill_absent, optional_rows
 from sklm.text import Span, Spans
-from sklm.text._batches import Batch, Row, as_list, batches, token_text
+from sklm.text._batches import Batch, Row, batches, token_text
 from sklm.text._splitter import Splitter
 from sklm.text._tags import FREE, UNSEEN, flatten_tags, tag_rows
 from sklm.text._tokenizer import TokenizerLike, make_splitter
@@ -149,7 +150,7 @@ class Tagger(Estimator[S]):
         ----------
         X : iterable of sequences
         y : iterable of lists of tags
-            A token whose tag is None is not counted.
+            A token whose tag is None is not counted, nor is a sequence with None for its list.
         sample_weight : array-like of shape (n_sequences,), optional
             The weight of each token of a sequence.
 
@@ -239,10 +240,13 @@ class Tagger(Estimator[S]):
     ) -> Iterator[Result]:
         """Apply a function to each batch's lattice and the ids of its tags."""
         tag_set, cut = self._fitted().tags, list(self._batches(X))
-        rows = tag_rows(y, cut[-1].stop if cut else 0)
+        n_rows = cut[-1].stop if cut else 0
+        rows, absent = optional_rows(y, n_rows, "y") if optional else (tag_rows(y, n_rows), None)
 
         def work(lattice: Lattice, batch: Batch) -> Result:
             own = rows[batch.first : batch.stop]
+            if absent is not None:
+                own = fill_absent(own, absent[batch.first : batch.stop], lattice.offsets)
             tags = flatten_tags(own, lattice.offsets, "y", batch.first, optional=optional)
             return function(lattice, batch, tag_set.encode(tags))
 
@@ -254,13 +258,12 @@ class Tagger(Estimator[S]):
         """Gather a function's result for each sequence, with the known tags pinned."""
         if known is None:
             return object_array(chain.from_iterable(self._map(function, self._batches(X))))
-        tag_set, cut, given = self._fitted().tags, list(self._batches(X)), as_list(known)
-        filled = known if given is None else [[] if row is None else row for row in given]
-        rows = tag_rows(filled, cut[-1].stop if cut else 0, "known")
+        tag_set, cut = self._fitted().tags, list(self._batches(X))
+        rows, absent = optional_rows(known, cut[-1].stop if cut else 0, "known")
 
         def work(lattice: Lattice, batch: Batch) -> list[Any]:
-            lengths = enumerate(np.diff(lattice.offsets).tolist(), batch.first)
-            own = [[None] * n if given and given[i] is None else rows[i] for i, n in lengths]
+            span = slice(batch.first, batch.stop)
+            own = fill_absent(rows[span], absent[span], lattice.offsets)
             tags = flatten_tags(own, lattice.offsets, "known", batch.first, optional=True)
             pins = Ragged(tag_set.encode(tags), lattice.offsets)
             for position in np.flatnonzero(pins.values == UNSEEN)[:1]:

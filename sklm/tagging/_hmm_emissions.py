@@ -19,7 +19,7 @@ from scipy import sparse
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, log
 from sklm._core.storage import State, require, stored_ids
-from sklm.tagging._hmm_counts import HMMCounts
+from sklm.tagging._hmm_counts import SLACK, HMMCounts
 from sklm.tagging._hmm_guesser import Guesser
 from sklm.tagging._hmm_kernels import emission_scores
 
@@ -43,7 +43,7 @@ class Emissions:
         counts, classes, guesses = self.word_tags, self.known_classes, self.guesser.guesses
         totals = counts.sum(axis=1)
         trust = totals / np.maximum(totals + self.smoothing, 1e-300)
-        once = np.bincount(classes, np.where(totals <= 1, totals, 0), len(guesses))
+        once = np.bincount(classes, np.where(totals <= 1 + SLACK, totals, 0), len(guesses))
         novelty = min(self.smoothing, 1) * (once + _LEAST_NOVELTY)
         guessed = np.bincount(classes, self.smoothing * trust, len(guesses))
         log_totals = log(np.maximum(trust @ counts + (guessed + novelty) @ guesses, 1e-300))
@@ -53,13 +53,15 @@ class Emissions:
         self._scores = log(trust[words] * amended) - log_totals[counts.indices]
         self._starts, self._tags = counts.indptr.astype(np.int32), counts.indices.astype(np.int32)
         self._guesses = log(guesses) - log_totals
+        self.log_totals: Floats = log_totals  # ln of the sum of n(w, t) for each tag
         self._known_shares, self._novelty = log(self.smoothing * trust), log(novelty)
 
     @classmethod
-    def estimate(cls, counts: HMMCounts, smoothing: float, max_suffix: int) -> Self:
-        """Estimate the emissions from counts."""
+    def estimate(cls, counts: HMMCounts, smoothing: float, max_suffix: int, listed: bool) -> Self:
+        """Estimate the emissions from counts, some of which may come from word lists."""
         word_tags = counts.word_tags()
-        return cls(word_tags, *Guesser.fit(counts.vocabulary, word_tags, max_suffix), smoothing)
+        guesser, classes = Guesser.fit(counts.vocabulary, word_tags, max_suffix, listed)
+        return cls(word_tags, guesser, classes, smoothing)
 
     def scores(self, ids: Ids, novel: Vocabulary) -> Floats:
         """Return ln P(token given tag) for each token and tag."""
@@ -68,6 +70,22 @@ class Emissions:
             classes = self.guesser.classify(novel.words)
             n_bytes = np.diff(novel.to_state()["offsets"])
             shares = self._novelty[classes] + np.log(_STOP) + n_bytes * np.log((1 - _STOP) / 256)
+        return self._gather(ids, classes, shares)
+
+    def table(self, ids: Ids, words: Vocabulary, frequencies: Floats) -> tuple[Floats, Floats]:
+        """Return P(word given tag) and g(tag given word) for the words of a corpus.
+
+        Those with a negative id are unknown. They share what is left for their class by their
+        frequencies, as if there were no other unknown words.
+        """
+        unknown, n_known = ids < 0, len(self.known_classes)
+        classes, own = self.guesser.classify(words.subset(unknown).words), frequencies[unknown]
+        shares = self._novelty[classes] + log(own / np.bincount(classes, own)[classes])
+        ids = np.where(unknown, n_known + unknown.cumsum() - 1, ids).astype(np.int32)
+        guesses = self.guesser.guesses[np.append(self.known_classes, classes)[ids]]
+        return np.exp(self._gather(ids, classes, shares)), guesses
+
+    def _gather(self, ids: Ids, classes: Ids, shares: Floats) -> Floats:
         known = (self.known_classes, self._known_shares)
         return emission_scores(
             ids, self._guesses, *known, classes, shares, self._starts, self._tags, self._scores

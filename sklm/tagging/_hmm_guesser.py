@@ -4,6 +4,9 @@ A word's *signatures* say more and more about it: nothing, its shape, then its *
 of the same word in another letter case, if that was seen), then ever longer suffixes. The most
 specific one that at least two rare training words had is its *class*. Rare words are the best
 stand-ins for unknown ones, so they alone are counted.
+
+Word lists tend to be all in one letter case, and so cannot show what a hint is worth. A model of
+lists has one more class for each hint, for the words whose shape was never seen with it.
 """
 
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from scipy import sparse
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids
 from sklm._core.storage import State, require, stored_counts, stored_ids
+from sklm.tagging._hmm_counts import SLACK
 from sklm.tagging._hmm_kernels import signatures
 
 MAX_SUFFIX = 20
@@ -23,6 +27,8 @@ MAX_SUFFIX = 20
 # Chosen on development data.
 _RARE = 10  # the highest count of a rare word
 _DEFERENCE = 5.0  # how many words' worth of weight a class gives to the less specific one
+
+_HINT_TRUST = 0.9  # the probability of the hinted tag in a hint's own class
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +43,16 @@ class Guesser:
 
     @classmethod
     def fit(
-        cls, vocabulary: Vocabulary, word_tags: sparse.csr_array, max_suffix: int
+        cls, vocabulary: Vocabulary, word_tags: sparse.csr_array, max_suffix: int, listed: bool
     ) -> tuple[Self, Ids]:
         """Return the guesser, and the class of each training word."""
         words, totals = vocabulary.words, word_tags.sum(axis=1)
-        folded = Vocabulary()
+        folded, n_tags = Vocabulary(), word_tags.shape[1]
+        if not words:  # where Baum-Welch starts from nothing
+            none, even = np.empty(0, np.int32), np.full((1, n_tags), 1 / n_tags)
+            return cls(max_suffix, Vocabulary([""]), even, folded, none), none
         hints, own_hints = _hints(folded.intern(map(str.casefold, words)), totals, word_tags)
-        rare = totals <= max(_RARE, np.median(totals))
+        rare = totals <= max(_RARE, np.median(totals)) + SLACK
         rare_words = tuple(compress(words, rare.tolist()))
         seen = Vocabulary()
         chains = signatures(rare_words, own_hints[rare], max_suffix, seen, True)
@@ -54,7 +63,7 @@ class Guesser:
 
         # Each word has one vote, shared among its tags; a word of fractional weight has less.
         votes = sparse.diags_array(1 / np.maximum(totals[rare], 1)) @ word_tags[rare]
-        guesses = np.empty((len(classes), word_tags.shape[1]))
+        guesses = np.empty((len(classes), n_tags))
         for depth, column in enumerate(chains.T):
             members = np.flatnonzero(column >= 0)
             nodes, first, rows = np.unique(column[members], return_index=True, return_inverse=True)
@@ -65,17 +74,26 @@ class Guesser:
             else:
                 counts += 1 / counts.shape[1]
             guesses[nodes] = counts / counts.sum(axis=1, keepdims=True)
-        guesser = cls(max_suffix, classes, guesses, folded, hints)
-        return guesser, guesser._classify(words, own_hints)
+        if (wordless := word_tags.sum(axis=0) == 0).any():  # no spelling speaks against those
+            guesses[:, wordless] = guesses[0, wordless]
+            guesses /= guesses.sum(axis=1, keepdims=True)
+        # A more specific signature was always added later, so it has the higher id.
+        own_classes = signatures(words, own_hints, max_suffix, classes, False).max(axis=1)
+        if listed:
+            classes.intern(map(_hint_key, range(n_tags)))
+            hinted = _HINT_TRUST * np.eye(n_tags) + (1 - _HINT_TRUST) * guesses[0]
+            guesses = np.vstack([guesses, hinted])
+        return cls(max_suffix, classes, guesses, folded, hints), own_classes
 
     def classify(self, words: tuple[str, ...]) -> Ids:
         """Return the class of each unknown word."""
         folds = self.folded.lookup(map(str.casefold, words))
-        return self._classify(words, np.where(folds >= 0, self.hints[folds], folds))
-
-    def _classify(self, words: tuple[str, ...], hints: Ids) -> Ids:
-        # A more specific signature was always added later, so it has the higher id.
-        return signatures(words, hints, self.max_suffix, self.classes, False).max(axis=1, initial=0)
+        hints, known = folds.copy(), folds >= 0
+        hints[known] = self.hints[folds[known]]
+        chains = signatures(words, hints, self.max_suffix, self.classes, False)
+        unshown = np.flatnonzero(known & (chains[:, 2] < 0))
+        chains[unshown, 2] = self.classes.lookup(map(_hint_key, hints[unshown].tolist()))
+        return chains.max(axis=1, initial=0)
 
     def to_state(self) -> State:
         """Return the arrays."""
@@ -102,13 +120,18 @@ class Guesser:
         )
 
 
+def _hint_key(hint: int) -> str:
+    return f"\x7f{hint}"  # a signature begins with a shape, which is below 64
+
+
 def _hints(folds: Ids, totals: Floats, word_tags: sparse.csr_array) -> tuple[Ids, Ids]:
     """Return the hint of each folded form, and the one each word would have if it were unknown.
 
     That is the usual tag of the commonest spelling, or of the commonest other one; -1 for none.
     """
-    entries = word_tags.tocoo()
-    usual = entries.col[np.lexsort((-entries.data, entries.row))][word_tags.indptr[:-1]]
+    tops = np.maximum.reduceat(word_tags.data, word_tags.indptr[:-1])
+    places = np.flatnonzero(word_tags.data == tops.repeat(np.diff(word_tags.indptr)))
+    usual = word_tags.indices[places[places.searchsorted(word_tags.indptr[:-1])]]
     order = np.lexsort((-totals, folds))
     sizes = np.bincount(folds)
     starts = sizes.cumsum() - sizes

@@ -9,7 +9,7 @@ import numpy as np
 from sklm._core.arrays import Floats, Ids, log
 from sklm._core.lattice import Transitions
 from sklm._core.storage import State, require, stored_counts, stored_ids
-from sklm.tagging._hmm_counts import Tally
+from sklm.tagging._hmm_counts import HMMCounts
 
 MAX_SECOND_ORDER_SIZE = 1 << 25  # probabilities, each of which is visited for every token
 
@@ -27,12 +27,11 @@ class TagChain:
     after_pair: Floats
 
     @classmethod
-    def estimate(cls, trigrams: Tally, n_tags: int, order: int, alpha: float) -> Self:
-        """Estimate the chain, with ``alpha`` added to the count of every pair of tags."""
+    def estimate(cls, tallies: HMMCounts, order: int, pseudo: Floats) -> Self:
+        """Estimate the chain, with a pseudo-count for the steps into each tag and the end."""
+        trigrams, n_tags = tallies.trigrams, len(tallies.tags)
         size, (before, last, tag) = n_tags + 1, trigrams.keys.T
-        counts = np.full((size, size), alpha)
-        counts[-1, -1] = 0  # no pseudo-count makes a sequence empty
-        np.add.at(counts, (last, tag), trigrams.counts)
+        counts = step_counts(tallies, pseudo)
         after_tag = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
         used = (last < n_tags) & (order == 2)
@@ -71,3 +70,12 @@ class TagChain:
             pairs,
             stored_counts(state["after_pair"], "the transitions of pairs", (len(pairs), size)),
         )
+
+
+def step_counts(tallies: HMMCounts, pseudo: Floats) -> Floats:
+    """Return how often each tag followed each, with pseudo-counts. The boundary is last."""
+    counts = np.tile(pseudo, (len(pseudo), 1))
+    counts[-1, -1] = 0  # no pseudo-count makes a sequence empty
+    for tally in (tallies.trigrams, tallies.bigrams):
+        np.add.at(counts, tuple(tally.keys.T[-2:]), tally.counts)
+    return counts
