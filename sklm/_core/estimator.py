@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from sklm._core.storage import FORMAT_VERSION, State
+from sklm._core.storage import FORMAT_VERSION, State, restoring
 
 
 class Model(ABC):
@@ -75,23 +75,10 @@ class Estimator(BaseEstimator, Generic[M]):
         return state
 
     def __setstate__(self, state: State) -> None:
-        name, state = type(self).__name__, dict(state)
-        version = state.pop("format_version", None)
-        if not isinstance(version, int) or version < 1:
-            raise ValueError(f"The stored {name} is damaged: it has no format version.")
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"This {name} was stored in format version {version}, and this release of sklm "
-                f"reads versions up to {FORMAT_VERSION}. Upgrade sklm to load it."
-            )
-        if (stored := state.pop("_model", None)) is not None:
-            try:
-                model: Any = self._load_model(stored)
-            except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-                raise ValueError(
-                    f"The stored {name} is damaged ({error}). Restore the file, or fit it again."
-                ) from error
-            self._adopt(model)
+        state = dict(state)
+        with restoring(type(self).__name__, state.pop("format_version", None)):
+            if (stored := state.pop("_model", None)) is not None:
+                self._adopt(self._load_model(stored))
         # A parameter that is newer than the stored model takes its default.
         for parameter in inspect.signature(type(self)).parameters.values():
             state.setdefault(parameter.name, parameter.default)

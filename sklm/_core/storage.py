@@ -1,5 +1,7 @@
 """The format of stored models, and checks of a stored state before a kernel may trust it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +21,23 @@ def public(module: str) -> Any:
         return cls
 
     return rename
+
+
+@contextmanager
+def restoring(name: str, version: Any) -> Iterator[None]:
+    """Check a stored format version, and report any fault in reading the state as damage."""
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ValueError(
+            f"This {name} was stored in format version {version}, and this release of sklm "
+            f"reads versions up to {FORMAT_VERSION}. Upgrade sklm to load it."
+        )
+    try:
+        require(isinstance(version, int) and version >= 1, "it has no format version")
+        yield
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"The stored {name} is damaged ({error}). Restore the file, or make it again."
+        ) from error
 
 
 def require(condition: Any, fault: str) -> None:

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Singles
 from sklm._core.checks import check_flag, check_integer, check_option
-from sklm._core.storage import FORMAT_VERSION, State, public, require, stored_array
+from sklm._core.storage import FORMAT_VERSION, State, public, restoring, stored_array
 from sklm.embedding import _neighbors, _question_files, _vector_files
 from sklm.embedding._neighbors import DISTANCES, QUERY_TILE, SIMILARITIES, dense, unit
 from sklm.embedding._tables import check_matrix, check_words, read_attributes
@@ -351,14 +351,7 @@ class WordVectors:
         return self.to_state()
 
     def __setstate__(self, state: State) -> None:
-        version = state.get("format_version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise ValueError(
-                f"These WordVectors were stored in format version {version}, and this release of "
-                f"sklm reads versions up to {FORMAT_VERSION}. Upgrade sklm to load them."
-            )
-        try:
-            require(isinstance(version, int) and version >= 1, "there is no format version")
+        with restoring("WordVectors object", state.get("format_version")):
             vocabulary, stored = Vocabulary.from_state(state["words"]), state["vectors"]
             if isinstance(stored, dict):
                 parts = stored["data"], stored["indices"], stored["indptr"]
@@ -366,10 +359,6 @@ class WordVectors:
             else:
                 matrix = stored_array(stored, "vectors", np.float32, (None, None))
             self._vectors = check_matrix(matrix, list(vocabulary.words))
-        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"The stored WordVectors are damaged ({error}). Restore the file."
-            ) from error
         self._vocabulary = vocabulary
 
     def __deepcopy__(self, memo: Any) -> Self:
