@@ -14,6 +14,21 @@ from libc.string cimport memcmp, memcpy
 
 from sklm._core cimport simd
 
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #endif
+    static void sklm_prefer_huge_pages(void* start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        size_t skipped = -(size_t)start % 4096;
+        if (size >= 1 << 22) madvise((char*)start + skipped, size - skipped, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    # As NumPy does for its arrays. Lookups in a large table otherwise wait for address translation.
+    void prefer_huge_pages "sklm_prefer_huge_pages"(void* start, size_t size)
+
 # Models number their own symbols, such as the end of a sequence, after the last token.
 cdef int32_t MAX_SIZE = INT32_MAX // 2
 
@@ -48,6 +63,18 @@ cdef inline uint64_t hash_of(Key key, uint64_t head) noexcept nogil:
         value = mix(value ^ block)
         start += 8
     return mix(value)
+
+
+cdef inline bint is_crowded(size_t n_tokens, size_t n_slots) noexcept nogil:
+    """A table that outgrows the caches is filled further, since its misses are what cost."""
+    return 2 * n_tokens > n_slots if n_slots < 1 << 21 else 3 * n_tokens > 2 * n_slots
+
+
+cdef int make_slots(vector[Slot]& slots, size_t n_slots) except -1 nogil:
+    slots.reserve(n_slots)
+    prefer_huge_pages(slots.data(), n_slots * sizeof(Slot))
+    slots.resize(n_slots, Slot(0, 0, -1))
+    return 0
 
 
 @cython.final
@@ -86,7 +113,7 @@ cdef class Vocabulary:
     cdef int _grow(self) except -1 nogil:
         cdef vector[Slot] slots
         cdef size_t i
-        slots.resize(2 * self._slots.size(), Slot(0, 0, -1))
+        make_slots(slots, 2 * self._slots.size())
         slots.swap(self._slots)
         for i in range(slots.size()):
             if slots[i].id >= 0:
@@ -121,7 +148,7 @@ cdef class Vocabulary:
         self._text.insert(self._text.end(), key.data, key.data + key.size)
         self._offsets.push_back(self._text.size())
         slot[0] = Slot(head_of(key), <uint32_t>key.size, index)
-        if 2 * self._offsets.size() > self._slots.size():
+        if is_crowded(self._offsets.size(), self._slots.size()):
             self._grow()
         return index
 
@@ -159,11 +186,26 @@ cdef class Vocabulary:
 
     def subset(self, kept):
         """Return the tokens for which a mask is true, in the same order."""
-        cdef const int64_t[::1] ids = np.flatnonzero(kept[:self.size()]).astype(np.int64)
-        cdef Vocabulary result = Vocabulary()
+        return self.take(np.flatnonzero(kept[:self.size()]))
+
+    def take(self, chosen):
+        """Return the tokens with some distinct ids, in the order of those."""
+        cdef const int64_t[::1] ids = np.ascontiguousarray(chosen, np.int64)
+        cdef Vocabulary result = _with_room(ids.shape[0])
         cdef Py_ssize_t i
         for i in range(ids.shape[0]):
+            if not 0 <= ids[i] < self.size():
+                raise IndexError(f"The vocabulary has no id {ids[i]}.")
             result.add(self.key(<int32_t>ids[i]))
+        return result
+
+    def absorb(self, Vocabulary other not None):
+        """Add another vocabulary's tokens, and return the id that each has here."""
+        result = np.empty(other.size(), np.int32)
+        cdef int32_t[::1] ids = result
+        cdef int32_t i
+        for i in range(ids.shape[0]):
+            ids[i] = self.add(other.key(i))
         return result
 
     def to_state(self):
@@ -182,13 +224,32 @@ cdef class Vocabulary:
         )
         cdef bytes owner = array.tobytes()
         cdef const char* text = owner
-        cdef Vocabulary vocabulary = Vocabulary()
-        cdef Py_ssize_t i
-        for i in range(offsets.shape[0] - 1):
+        cdef Py_ssize_t i, size = offsets.shape[0] - 1
+        cdef Vocabulary vocabulary = _with_room(size)
+        cdef size_t mask = vocabulary._slots.size() - 1
+        cdef Key ahead
+        # Kernels rely on UTF-8: the whole text must be that, and no token start inside a character.
+        PyUnicode_DecodeUTF8(text, len(owner), "surrogatepass")
+        vocabulary._text.reserve(len(owner))
+        for i in range(size):
+            if i + 16 < size:
+                ahead = Key(text + offsets[i + 16], offsets[i + 17] - offsets[i + 16])
+                simd.prefetch(&vocabulary._slots[hash_of(ahead, head_of(ahead)) & mask])
+            if text[offsets[i]] & 0xC0 == 0x80:
+                raise ValueError("the vocabulary cuts a character in two")
             vocabulary.add(Key(text + offsets[i], offsets[i + 1] - offsets[i]))
-        # Decoding the words proves that they are UTF-8, which kernels rely on.
-        require(len(vocabulary.words) == offsets.shape[0] - 1, "the vocabulary repeats a token")
+        require(vocabulary.size() == size, "the vocabulary repeats a token")
         return vocabulary
+
+
+cdef Vocabulary _with_room(size_t n_tokens):
+    cdef Vocabulary vocabulary = Vocabulary()
+    cdef size_t n_slots = vocabulary._slots.size()
+    while is_crowded(n_tokens + 1, n_slots):
+        n_slots *= 2
+    make_slots(vocabulary._slots, n_slots)
+    vocabulary._offsets.reserve(n_tokens + 1)
+    return vocabulary
 
 
 cdef object _ids(Vocabulary vocabulary, tuple words, bint adding):

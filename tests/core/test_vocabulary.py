@@ -50,10 +50,18 @@ def test_only_strings_are_tokens(token):
         (b"ab", [0, 3], "does not run"),
         (b"ab", [0, 5, 2], "does not run"),
         (b"ab", [], "does not run"),
-        (b"\xc3\xa9", [0, 1, 2], "utf-8"),
+        (b"\xc3\xa9", [0, 1, 2], "cuts a character"),
     ],
 )
 def test_a_damaged_state_is_refused(text, offsets, message):
     state = {"text": np.frombuffer(text, np.uint8), "offsets": np.array(offsets, np.int64)}
     with pytest.raises(ValueError, match=message):
         Vocabulary.from_state(state)
+
+
+def test_take_and_absorb():
+    vocabulary = Vocabulary(["a", "é", "c"])
+    assert vocabulary.take([2, 0]).words == ("c", "a")
+    with pytest.raises(IndexError):
+        vocabulary.take([3])
+    assert vocabulary.absorb(Vocabulary(["d", "é"])).tolist() == [3, 1]
