@@ -1,0 +1,361 @@
+"""The language detector."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from sklm._core.arrays import Floats, Objects, Offsets, object_array
+from sklm._core.checks import check_integer, check_number
+from sklm._core.estimator import Estimator
+from sklm._core.storage import public
+from sklm._core.threads import count_threads, thread_map
+from sklm.langid._evidence import Evidence
+from sklm.langid._labels import Label, read_labels
+from sklm.langid._model import DetectorModel
+from sklm.langid._pretrained import pretrained_model
+from sklm.langid._scorer import MAX_NGRAM
+from sklm.langid._segments import extents, find_stretches
+from sklm.langid._texts import texts_of
+from sklm.langid._verdict import Verdict, explain
+from sklm.text import Span, Spans
+from sklm.text._batches import BATCH_SIZE, Batch, batches
+from sklm.text._corpus import NO_TOKENS
+
+_SCORES_SIZE = 1 << 23  # the most scores that a batch can need
+
+
+@public("sklm")
+class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
+    """Tell a text's language, or its dialect, author or any other label.
+
+    Each label has a unigram model of words that backs off to a model of their characters. Letter
+    case, Unicode form, digits, punctuation, emoji, and web and e-mail addresses are ignored.
+    :meth:`pretrained` gives a detector of 42 languages. Read more in the
+    :doc:`guide </guide/language_detection>`.
+
+    Parameters
+    ----------
+    ngram : int, default=5
+        The length of the character n-grams, from 1 to 10.
+    priors : None, "uniform", dict or array-like, default=None
+        The weight of each label before a text is read. None is its share of the training texts.
+        A weight of 0 rules a label out. Changing this needs no new fit.
+    threshold : float, default=0
+        Abstain where the :meth:`confidence` is below this. 0 never abstains, and 0.5 suits most
+        uses. Changing this needs no new fit.
+    undetermined : str or int, default="und"
+        The answer when abstaining.
+    n_jobs : int, optional
+        The number of threads. None is one, and -1 all cores.
+    verbose : int, default=0
+        Show progress while fitting.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    class_count_ : ndarray of shape (n_classes,)
+        The summed weight of each label's texts.
+    n_words_ : int
+        The number of distinct words known.
+
+    Examples
+    --------
+    >>> from sklm import LanguageDetector
+    >>> texts = ["the train leaves in the morning", "le train part demain matin"]
+    >>> detector = LanguageDetector().fit(texts, ["en", "fr"])
+    >>> detector.predict(["Leaving this evening", "LES MATINS"]).tolist()
+    ['en', 'fr']
+    """
+
+    _model_type = DetectorModel
+
+    def __init__(
+        self,
+        *,
+        ngram: int = 5,
+        priors: Any = None,
+        threshold: float = 0.0,
+        undetermined: Label = "und",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.ngram = ngram
+        self.priors = priors
+        self.threshold = threshold
+        self.undetermined = undetermined
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def pretrained(cls, languages: Any = None, **params: Any) -> Self:
+        """Return a detector built from the word frequencies of the wordfreq package.
+
+        It needs the ``pretrained`` extra, and no network. The first call for a set of languages
+        builds the model, and later ones load it from the user's cache folder. The data is by Robyn
+        Speer and the sources that wordfreq credits, under CC BY-SA 4.0.
+
+        Parameters
+        ----------
+        languages : list of str, optional
+            ISO 639-1 codes. The default is all 42. Fewer are more accurate, and smaller.
+        **params
+            Parameters of the detector, apart from ``ngram``. ``priors`` defaults to "uniform".
+            A build shows its progress unless ``verbose=0``.
+
+        Returns
+        -------
+        LanguageDetector
+
+        Examples
+        --------
+        >>> from sklm import LanguageDetector
+        >>> detector = LanguageDetector.pretrained(["en", "fr"], verbose=0)
+        >>> detector.predict(["good morning", "merci beaucoup"]).tolist()
+        ['en', 'fr']
+        """
+        detector = cls(**{"priors": "uniform", **params})
+        count_threads(detector.n_jobs)
+        if detector.ngram != cls().ngram:
+            raise ValueError(f"A pretrained detector has ngram={cls().ngram}. Leave it out.")
+        verbose = params.get("verbose", 1)
+        model = pretrained_model(languages, detector.ngram, detector.n_jobs, verbose)
+        return detector._adopt_checked(model)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the labels' words and spellings, and calibrate the probabilities.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+            Texts. A list of tokens stands for those joined by spaces.
+        y : array-like of shape (n_texts,)
+            A string or whole number for each text.
+        sample_weight : array-like of shape (n_texts,), optional
+            A weight of 2 counts a text twice.
+
+        Returns
+        -------
+        self
+        """
+        ngram = self._check_ngram()
+        evidence = _with_words(Evidence.read(X, y, sample_weight, self.verbose))
+        return self._adopt_checked(DetectorModel.fit(evidence, ngram, self.n_jobs, self.verbose))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add texts, which may have new labels. Any number of calls give the model of one fit.
+
+        The next prediction estimates the model again, which takes about as long as that fit.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in :meth:`fit`.
+        classes : array-like, optional
+            Labels to put in ``classes_`` even if no text has had them yet.
+
+        Returns
+        -------
+        self
+        """
+        ngram = self._check_ngram()
+        more = [] if classes is None else read_labels(classes, "classes")
+        parts = [] if self._model is None else [self._model.evidence]
+        parts.append(Evidence.read(X, y, sample_weight, self.verbose))
+        evidence = _with_words(Evidence.merge(parts, more))
+        return self._adopt_checked(DetectorModel(evidence.ranked(), ngram))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each text's likeliest label, or ``undetermined`` where abstaining.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_texts,)
+        """
+        return self._map(self._decide, X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each label, given that the text has one of them.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes)
+            A text without words gets the priors.
+        """
+        return self._map(lambda scores, _: _shares(scores[:, :-1]), X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of :meth:`predict_proba`, which stays finite where that is 0.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes)
+        """
+        return self._map(lambda scores, _: _log_shares(scores[:, :-1]), X)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log probabilities or, with two labels, the log odds of the second.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes), or (n_texts,) with two labels
+        """
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def confidence(self, X: Any) -> Floats:
+        """Return the probability of each text's likeliest label, allowing that it may have none.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+
+        Returns
+        -------
+        ndarray of shape (n_texts,)
+            Low where labels compete and where the text is unlike them all; 0 without words.
+        """
+        return self._map(_confidence, X)
+
+    def parse(self, X: Any, switch_cost: float = 14.0) -> Objects:
+        """Split each text into stretches of one language.
+
+        Parameters
+        ----------
+        X : iterable of sequences
+        switch_cost : float, default=14
+            The evidence, as a log likelihood ratio, that a change of language needs. It is halved
+            between sentences and at quotes and brackets. Lower it to find single foreign words.
+
+        Returns
+        -------
+        ndarray of shape (n_texts,), dtype=object
+            A list of :class:`~sklm.Span` for each text, empty if that has no words. They cover all
+            but the white space between them, and each has the :meth:`confidence` of its text.
+        """
+        model, cost = self._fitted(), check_number("switch_cost", switch_cost, 0, 1e6)
+        log_priors, abstains = model.log_priors(self.priors), self._check_threshold() > 0
+
+        def split(batch: Batch) -> list[Spans]:
+            texts = texts_of(batch)
+            found = find_stretches(model, texts, log_priors, cost, abstains)
+            labels = self._decide(found.scores, found.n_words).tolist()
+            confidences = _confidence(found.scores, found.n_words).tolist()
+            ranges = pairwise(found.rows.searchsorted(np.arange(len(texts) + 1)).tolist())
+            return [
+                _spans(text, found.gaps[a:b].tolist(), labels[a:b], confidences[a:b])
+                for text, (a, b) in zip(texts, ranges, strict=True)
+            ]
+
+        parts = thread_map(split, self._batches(X), self.n_jobs)
+        return object_array(spans for part in parts for spans in part)
+
+    def explain(self, text: Any, rival: Label | None = None) -> Verdict:
+        """Say which words decided a text's likeliest label.
+
+        Parameters
+        ----------
+        text : str or list of str
+        rival : str or int, optional
+            The label to compare with. The default is the runner-up.
+
+        Returns
+        -------
+        Verdict
+        """
+        (string,) = texts_of(next(batches([text])))
+        return explain(self._fitted(), string, self.predict_log_proba([string])[0], rival)
+
+    def _check_ngram(self) -> int:
+        self._check_threshold()
+        count_threads(self.n_jobs)
+        return check_integer("ngram", self.ngram, 1, MAX_NGRAM)
+
+    def _check_threshold(self) -> float:
+        if type(self.threshold) is float and 0 <= self.threshold <= 1:
+            return self.threshold
+        return check_number("threshold", self.threshold, 0, 1)
+
+    def _adopt_checked(self, model: DetectorModel) -> Self:
+        """Adopt a new model, unless the other parameters do not suit it."""
+        model.log_priors(self.priors)
+        self._check_threshold()
+        read_labels([self.undetermined], "undetermined")
+        return self._adopt(model)
+
+    def _batches(self, X: Any) -> Iterator[Batch]:
+        return batches(X, min(BATCH_SIZE, _SCORES_SIZE // len(self._fitted().classes)))
+
+    def _map(self, function: Callable[[Floats, Offsets], np.ndarray], X: Any) -> np.ndarray:
+        """Apply a function to the scores and numbers of words of each batch."""
+        model = self._fitted()
+        score, log_priors = model.scorer.score, model.log_priors(self.priors)
+        scale, exponent = model.table.temperature
+        if type(X) is list and len(X) == 1 and type(X[0]) is str:  # batching would double the time
+            return function(*score((X[0],), log_priors, scale, exponent))
+
+        def work(batch: Batch) -> np.ndarray:
+            return function(*score(texts_of(batch), log_priors, scale, exponent))
+
+        parts = list(thread_map(work, self._batches(X), self.n_jobs)) or [work(Batch((), 0))]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _decide(self, scores: Floats, n_words: Offsets) -> np.ndarray:
+        classes, best = self._fitted().classes, scores[:, :-1].argmax(axis=1)
+        if not (threshold := self._check_threshold()):
+            return classes[best]
+        answers = [*classes.tolist(), self.undetermined]
+        alike = isinstance(self.undetermined, str) == isinstance(answers[0], str)
+        best[_confidence(scores, n_words) < threshold] = -1
+        return (np.array(answers) if alike else object_array(answers))[best]
+
+
+def _with_words(evidence: Evidence) -> Evidence:
+    if not evidence.counts.nnz:
+        raise ValueError(f"{NO_TOKENS} To a detector, only words made of letters are tokens.")
+    return evidence
+
+
+def _shares(scores: Floats) -> Floats:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _log_shares(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def _confidence(scores: Floats, n_words: Offsets) -> Floats:
+    return _shares(scores)[:, :-1].max(axis=1) * (n_words > 0)
+
+
+def _spans(text: str, gaps: list[list[int]], labels: list[Any], confidences: list[float]) -> Spans:
+    """Make spans of stretches. Neighbours that got one label join, with the lower confidence."""
+    kept: list[int] = []
+    for index, label in enumerate(labels):
+        if kept and labels[kept[-1]] == label:
+            confidences[kept[-1]] = min(confidences[kept[-1]], confidences[index])
+        else:
+            kept.append(index)
+    places = zip(kept, extents(text, [gaps[index] for index in kept]), strict=True)
+    return Spans((Span(labels[i], text[a:b], a, b, confidences[i]) for i, (a, b) in places), text)

@@ -1,0 +1,142 @@
+"""All that a detector keeps of its training data: how often each label used each word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ragged
+from sklm._core.checks import check_sample_weight
+from sklm._core.progress import progress
+from sklm._core.storage import State, require, stored_counts, stored_ids, stored_offsets
+from sklm.langid import _words
+from sklm.langid._labels import Label, label_ids, read_labels, sorted_labels
+from sklm.langid._probes import Probes
+from sklm.langid._texts import texts_of
+from sklm.text._batches import batches
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Counts that add up exactly, so that data can come in any number of parts."""
+
+    classes: list[Label]
+    class_counts: Floats  # the summed weight of each label's texts
+    vocabulary: Vocabulary
+    counts: sparse.csr_array  # (n_words, n_labels)
+    probes: Probes
+
+    @classmethod
+    def read(cls, X: Any, y: Any, sample_weight: Any = None, verbose: int = 0) -> Self:
+        """Count the words of labelled texts."""
+        vocabulary, parts = Vocabulary(), []
+        for batch in progress(batches(X), verbose, "Reading", "batches"):
+            parts.append(Ragged.from_lengths(*_words.encode(texts_of(batch), vocabulary)))
+        texts, given = Ragged.concatenate(parts), read_labels(y)
+        if len(given) != texts.n_rows:
+            raise ValueError(
+                f"X has {texts.n_rows} texts but y has {len(given)} labels. Give one for each."
+            )
+        classes = sorted_labels(given)
+        labels = label_ids(given, classes)
+        weights = check_sample_weight(sample_weight, texts.n_rows)
+        if weights is None:
+            weights = np.ones(texts.n_rows)
+        counts = count_words(texts, labels, weights, (len(vocabulary), len(classes)))
+        probes = Probes.draw(texts, labels, weights, vocabulary)
+        class_counts = np.bincount(labels, weights, len(classes)).astype(np.float64)
+        return cls(classes, class_counts, vocabulary, counts, probes)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Evidence"], more_classes: Sequence[Label] = ()) -> Self:
+        """Add up evidence."""
+        classes = sorted_labels([*more_classes, *(each for part in parts for each in part.classes)])
+        vocabulary, class_counts = Vocabulary(), np.zeros(len(classes))
+        cells, probes = [], []
+        for part in parts:
+            words, labels = vocabulary.absorb(part.vocabulary), label_ids(part.classes, classes)
+            class_counts[labels] += part.class_counts
+            own = part.counts.tocoo()
+            cells.append((own.data, words[own.row], labels[own.col]))
+            probes.append(part.probes.renamed(words, labels))
+        data, *places = map(np.concatenate, zip(*cells, strict=True))
+        counts = _tidy(sparse.csr_array((data, tuple(places)), (len(vocabulary), len(classes))))
+        return cls(classes, class_counts, vocabulary, counts, Probes.merge(probes, vocabulary))
+
+    def ranked(self) -> Self:
+        """Drop unused words, and number the rest from the commonest in any label down."""
+        shares = self.counts.data / np.exp(self.mixture()[0])[self.counts.indices]
+        used = np.flatnonzero(np.diff(self.counts.indptr))
+        order = used[
+            np.argsort(-np.maximum.reduceat(shares, self.counts.indptr[used]), kind="stable")
+        ]
+        ranks = np.zeros(len(self.vocabulary), np.int32)
+        ranks[order] = np.arange(len(order))
+        return replace(
+            self,
+            vocabulary=self.vocabulary.take(order),
+            counts=_tidy(self.counts[order]),
+            probes=self.probes.renamed(ranks, np.arange(len(self.classes), dtype=np.int32)),
+        )
+
+    def without_probes(self) -> Self:
+        """Return the evidence that there would be if the probes had not been counted."""
+        counts = self.counts - count_words(*self.probes, self.counts.shape)
+        counts.data[counts.data < 1e-9 * self.probes.weights.max(initial=0)] = 0  # rounding errors
+        return replace(self, counts=_tidy(counts))
+
+    def mixture(self) -> tuple[Floats, Floats]:
+        """Return ln(tokens + types) by label, and the log of the types' share, for new words."""
+        labels, counts, size = self.counts.indices, self.counts.data, len(self.classes)
+        types = np.bincount(labels, np.minimum(counts, 1), size)
+        types = np.where(types > 0, types, 1)
+        log_totals = np.log(np.bincount(labels, counts, size) + types)
+        return log_totals, np.log(types) - log_totals
+
+    def to_state(self) -> State:
+        """Return the labels and arrays."""
+        return {
+            "classes": list(self.classes),
+            "class_counts": self.class_counts,
+            "vocabulary": self.vocabulary.to_state(),
+            "counts": self.counts.data,
+            "labels": self.counts.indices,
+            "offsets": self.counts.indptr,
+            "probes": self.probes.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Check a stored state and rebuild the evidence."""
+        classes = sorted_labels(read_labels(state["classes"]))
+        require(classes and classes == state["classes"], "the labels are not distinct and sorted")
+        class_counts = stored_counts(state["class_counts"], "class_counts", (len(classes),))
+        vocabulary = Vocabulary.from_state(state["vocabulary"])
+        data = stored_counts(state["counts"], "counts")
+        require(len(data) and data.all() and class_counts.any(), "a count is 0")
+        labels = stored_ids(state["labels"], "labels", len(classes), data.shape)
+        offsets = stored_offsets(state["offsets"], "offsets", np.int32, len(vocabulary), len(data))
+        counts = sparse.csr_array((data, labels, offsets), (len(vocabulary), len(classes)))
+        require(counts.has_canonical_format, "a word's labels are out of order")
+        probes = Probes.from_state(state["probes"], *counts.shape)
+        return cls(classes, class_counts, vocabulary, counts, probes)
+
+
+def count_words(
+    texts: Ragged, labels: Any, weights: Floats, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """Return the summed weight of each word under each label."""
+    lengths = texts.lengths
+    cells = (weights.repeat(lengths), (texts.values, labels.repeat(lengths)))
+    return _tidy(sparse.csr_array(cells, shape))
+
+
+def _tidy(counts: sparse.csr_array) -> sparse.csr_array:
+    """Give a matrix the layout that the kernel reads."""
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    counts.indices, counts.indptr = counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
+    return counts

@@ -1,0 +1,319 @@
+"""Price words under every label at once. The table that owns the arrays has checked them.
+
+A word's *cost* for a label is how far its log probability lies below that for the best label, in
+steps of 1 / STEPS_PER_NAT, and at most 255: any word may be a name or a loan. A last column is for
+text that has none of the labels.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport exp, log, log1p, pow
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from sklm._core cimport simd
+from sklm._core._vocabulary cimport Key, Vocabulary
+from sklm._core.interrupt cimport poll
+from sklm.langid._words cimport MAX_LENGTH, Reader, Word
+
+cdef enum:
+    STEPS = 16
+    WEIGHT_UNITS = 256  # of a character n-gram's weight, in one nat
+    MAX_SYMBOLS = MAX_LENGTH + 2
+    MAX_LEVELS = 10
+    FITTED_WORDS = 32
+
+MAX_NGRAM = MAX_LEVELS
+CALIBRATED_LENGTH = FITTED_WORDS
+STEPS_PER_NAT = STEPS
+WEIGHT_UNITS_PER_NAT = WEIGHT_UNITS
+
+# A word of a text that has none of the labels is one of theirs, a word spelt by the background
+# model, or random ASCII letters. These are in nats.
+cdef double LOAN_COST = 3
+cdef double RANDOM_COST = 2, RANDOM_LETTER_COST = log(27)
+cdef double UNSEEN_CHARACTER_GAIN = 4  # the labels' scores leave such characters out
+cdef double MAX_FOREIGN_GAIN = 8  # over the best label, so that the labels keep their order
+cdef double FOREIGN_EXPONENT = 0.3  # of its temperature, which no training text can tell
+
+
+cdef struct Level:
+    const int32_t* symbols
+    const int32_t* children  # the last level has none
+    const int32_t* offsets  # where each node's entries start
+    const int32_t* entries  # a weight in the high half, and its column in the low half
+
+
+cdef struct Row:
+    const int32_t* entries
+    int32_t size
+
+
+cdef struct Scratch:
+    vector[int32_t] sums
+    vector[double] scores
+    vector[uint8_t] costs
+
+
+cdef inline int32_t find_child(const Level* parents, int32_t node, int32_t symbol) noexcept nogil:
+    cdef const int32_t* symbols = parents[1].symbols
+    cdef int32_t half, low = parents.children[node], width = parents.children[node + 1] - low
+    if width == 0:
+        return -1
+    while width > 1:
+        half = width >> 1
+        low += half & -<int32_t>(symbols[low + half] <= symbol)
+        width -= half
+    return low | -<int32_t>(symbols[low] != symbol)
+
+
+cdef inline double log_add(double a, double b) noexcept nogil:
+    return max(a, b) + (log1p(exp(-abs(a - b))) if abs(a - b) < 12 else 0)
+
+
+cdef void temper_row(
+    double* row, int64_t n_words, const double* log_priors, Py_ssize_t width,
+    double scale, double exponent,
+) noexcept nogil:
+    cdef double n = max(n_words, <int64_t>1), least = row[0], foreign = row[width - 1]
+    cdef double factor = 1 / (STEPS * scale * pow(n * min(n, <double>FITTED_WORDS), exponent / 2))
+    cdef Py_ssize_t j
+    for j in range(width - 1):
+        least = min(least, row[j])
+    for j in range(width - 1):
+        row[j] = log_priors[j] - factor * (row[j] - least)
+    row[width - 1] = (
+        log_priors[width - 1] - (foreign - least) / (STEPS * scale * pow(n, FOREIGN_EXPONENT))
+    )
+
+
+def temper(
+    double[:, ::1] costs, const int64_t[::1] n_words, const double[::1] log_priors,
+    double scale, double exponent,
+):
+    """Turn the summed costs of texts into log priors plus tempered log likelihoods, in place.
+
+    The temperature for n words is ``scale * n ** exponent``. Past the lengths to which that is
+    fitted it grows with half the exponent, so that a page is as sure as it should be.
+    """
+    cdef Py_ssize_t i
+    for i in range(costs.shape[0]):
+        temper_row(&costs[i, 0], n_words[i], &log_priors[0], costs.shape[1], scale, exponent)
+
+
+@cython.final
+cdef class Scorer:
+    """The addresses of a table's arrays."""
+
+    cdef Vocabulary vocabulary
+    cdef object owner
+    cdef vector[Level] levels
+    cdef Py_ssize_t n_labels, width
+    cdef int32_t end, start
+    cdef const int32_t[::1] symbol_of, word_offsets, word_labels
+    cdef const double[::1] word_counts, log_totals, per_word, per_character
+    cdef const uint8_t[:, ::1] rows
+
+    def __init__(self, evidence, spellings, rows):
+        cdef const int32_t[::1] symbols, children, offsets, entries
+        self.owner, self.vocabulary, self.rows = spellings, evidence.vocabulary, rows
+        self.n_labels = evidence.counts.shape[1]
+        self.width = self.n_labels + 1
+        self.word_offsets, self.word_labels = evidence.counts.indptr, evidence.counts.indices
+        self.word_counts = evidence.counts.data
+        self.log_totals, log_shares = evidence.mixture()
+        self.per_word = np.append(log_shares, 0)
+        self.per_character = spellings.floors
+        self.end, self.start = len(spellings.alphabet), len(spellings.alphabet) + 2
+        lookup = np.full(spellings.alphabet.max(initial=0) + 1, -1, np.int32)
+        lookup[spellings.alphabet] = np.arange(self.end)
+        self.symbol_of = lookup
+        for level in range(spellings.trie.ngram):
+            symbols = spellings.trie.words[level]
+            entries, offsets = spellings.entries[level], spellings.offsets[level]
+            self.levels.push_back(Level(&symbols[0], NULL, &offsets[0], &entries[0]))
+            if level + 1 < spellings.trie.ngram:
+                children = spellings.trie.children[level]
+                self.levels[level].children = &children[0]
+
+    cdef int prepare(self, Scratch* scratch) except -1 nogil:
+        scratch.sums.resize(self.width)
+        scratch.scores.resize(self.width)
+        scratch.costs.resize(self.width)
+        return 0
+
+    cdef int spell(self, Key key, int32_t* symbols) noexcept nogil:
+        """Write a word's symbols between a start and an end, -1 for an unseen one; count them."""
+        cdef const uint8_t* text = <const uint8_t*>key.data
+        cdef size_t i = 0
+        cdef uint32_t c
+        cdef int n = 1
+        symbols[0] = self.start
+        while i < key.size and n <= MAX_LENGTH:
+            c = text[i]
+            i += 1
+            if c >= 0x80:
+                c &= 0x1F if c < 0xE0 else 0x0F if c < 0xF0 else 0x07
+                while i < key.size and text[i] & 0xC0 == 0x80:
+                    c = c << 6 | text[i] & 0x3F
+                    i += 1
+            symbols[n] = self.symbol_of[c] if c < self.symbol_of.shape[0] else -1
+            n += 1
+        symbols[n] = self.end
+        return n + 1
+
+    cdef void add_ngrams(self, const int32_t* symbols, int n, int32_t* sums) noexcept nogil:
+        """Add the weights of all n-grams. Looking them up first lets the cache misses overlap."""
+        cdef int32_t[MAX_SYMBOLS] nodes
+        cdef Row[MAX_SYMBOLS * MAX_LEVELS] rows
+        cdef const Level* level = self.levels.data()
+        cdef const int32_t* entries
+        cdef int i, j, depth, size, n_rows = 0, width = self.width
+        memcpy(nodes, symbols, n * sizeof(int32_t))
+        for depth in range(min(<int>self.levels.size(), n)):
+            if depth:
+                for i in range(n - depth):
+                    if nodes[i] >= 0:
+                        nodes[i] = find_child(level, nodes[i], symbols[i + depth])
+                level += 1
+            for i in range(n - depth):
+                if nodes[i] >= 0:
+                    entries = level.entries + level.offsets[nodes[i]]
+                    size = level.offsets[nodes[i] + 1] - level.offsets[nodes[i]]
+                    rows[n_rows] = Row(entries, size)
+                    n_rows += 1
+                    simd.prefetch(entries)
+                    simd.prefetch(entries + size)
+                    if level.children != NULL:
+                        simd.prefetch(level[1].symbols + level.children[nodes[i]])
+                        simd.prefetch(level[1].offsets + level.children[nodes[i]])
+        for i in range(n_rows):
+            entries, size = rows[i].entries, rows[i].size
+            if size == width:  # every column in order, which compiles to vector instructions
+                for j in range(width):
+                    sums[j] += entries[j] >> 16
+            else:
+                for j in range(size):
+                    sums[entries[j] & 0xFFFF] += entries[j] >> 16
+
+    cdef void price(self, Key key, int32_t word, Scratch* scratch, uint8_t* costs) noexcept nogil:
+        """Work out a word's costs; `word` is its id, or -1."""
+        cdef int32_t[MAX_SYMBOLS] symbols
+        cdef int32_t* sums = scratch.sums.data()
+        cdef double* scores = scratch.scores.data()
+        cdef int n = self.spell(key, symbols), n_unseen = 0
+        cdef Py_ssize_t i, label, n_labels = self.n_labels
+        cdef double best, foreign, top
+        for i in range(n):
+            n_unseen += symbols[i] < 0
+        if n_unseen == n - 2:  # a script that no label has
+            for i in range(n_labels):
+                costs[i] = 255
+            costs[n_labels] = 0
+            return
+        for i in range(self.width):
+            sums[i] = 0
+        self.add_ngrams(symbols, n, sums)
+        for i in range(n_labels + 1):
+            scores[i] = (
+                self.per_word[i] + (n - 1 - n_unseen) * self.per_character[i]
+                + sums[i] * (1.0 / WEIGHT_UNITS)
+            )
+        if word >= 0:  # Witten-Bell: (count + types * spelling) / (tokens + types)
+            for i in range(self.word_offsets[word], self.word_offsets[word + 1]):
+                label = self.word_labels[i]
+                scores[label] = log_add(
+                    scores[label], log(self.word_counts[i]) - self.log_totals[label]
+                )
+        best = scores[0]
+        for i in range(n_labels):
+            best = max(best, scores[i])
+        foreign = log_add(best - LOAN_COST, scores[n_labels] + n_unseen * UNSEEN_CHARACTER_GAIN)
+        if key.size == <size_t>n - 2:
+            foreign = log_add(foreign, -RANDOM_COST - (n - 1) * RANDOM_LETTER_COST)
+        scores[n_labels] = min(foreign, best + MAX_FOREIGN_GAIN)
+        top = max(best, scores[n_labels])
+        for i in range(n_labels + 1):
+            scores[i] = (top - scores[i]) * STEPS + 0.5
+            costs[i] = <uint8_t>(scores[i] if 0 <= scores[i] < 255 else 255)
+
+    cdef inline const uint8_t* costs_of(
+        self, Reader reader, size_t index, Scratch* scratch
+    ) noexcept nogil:
+        cdef int32_t word = reader.words[index].id
+        if 0 <= word < self.rows.shape[0]:
+            return &self.rows[word, 0]
+        self.price(reader.key(index), word, scratch, scratch.costs.data())
+        return scratch.costs.data()
+
+    def price_words(self, const int32_t[::1] words, uint8_t[:, ::1] costs):
+        """Write the costs of some words of the vocabulary."""
+        cdef Scratch scratch
+        cdef Py_ssize_t i
+        with nogil:
+            self.prepare(&scratch)
+            for i in range(words.shape[0]):
+                self.price(self.vocabulary.key(words[i]), words[i], &scratch, &costs[i, 0])
+
+    def score(self, tuple texts, const double[::1] log_priors, double scale, double exponent):
+        """Return each text's scores, as `temper` makes them, and its number of words."""
+        cdef Reader reader = Reader(texts)
+        result = np.zeros((len(texts), self.width))
+        lengths = np.empty(len(texts), np.int64)
+        cdef double[:, ::1] scores = result
+        cdef int64_t[::1] n_words = lengths
+        cdef Py_ssize_t row, j, width = self.width
+        cdef size_t i, n
+        cdef const uint8_t* costs
+        cdef double* totals
+        cdef Scratch scratch
+        with nogil:
+            self.prepare(&scratch)
+            for row in range(scores.shape[0]):
+                reader.read(row, self.vocabulary)
+                totals = &scores[row, 0]
+                n_words[row] = n = reader.words.size()
+                for i in range(min(n, <size_t>64)):
+                    if 0 <= reader.words[i].id < self.rows.shape[0]:
+                        simd.prefetch(&self.rows[reader.words[i].id, 0])
+                        simd.prefetch(&self.rows[reader.words[i].id, width - 1])
+                for i in range(n):
+                    poll(i << 4 | 15)
+                    costs = self.costs_of(reader, i, &scratch)
+                    for j in range(width):
+                        totals[j] += costs[j]
+                temper_row(totals, n, &log_priors[0], width, scale, exponent)
+        return result, lengths
+
+    def itemize(self, tuple texts):
+        """Return the words' costs; their starts, ends and breaks before; and each text's number."""
+        cdef Reader reader = Reader(texts)
+        cdef vector[uint8_t] costs
+        cdef vector[int64_t] places
+        cdef const uint8_t* own
+        cdef Scratch scratch
+        cdef Word word
+        cdef size_t row, i
+        lengths = np.empty(len(texts), np.int64)
+        cdef int64_t[::1] n_words = lengths
+        with nogil:
+            self.prepare(&scratch)
+            costs.reserve(self.width)
+            places.reserve(3)
+            for row in range(reader.texts.size()):
+                reader.read(row, self.vocabulary)
+                n_words[row] = reader.words.size()
+                for i in range(reader.words.size()):
+                    poll(i << 4 | 15)
+                    own, word = self.costs_of(reader, i, &scratch), reader.words[i]
+                    costs.insert(costs.end(), own, own + self.width)
+                    places.push_back(word.start)
+                    places.push_back(word.stop)
+                    places.push_back(word.after_break)
+        return (
+            np.frombuffer((<char*>costs.data())[:costs.size()], np.uint8).reshape(-1, self.width),
+            np.frombuffer((<char*>places.data())[:8 * places.size()], np.int64).reshape(-1, 3),
+            lengths,
+        )

@@ -1,0 +1,158 @@
+"""The character models of all labels, fused into one trie.
+
+In a back-off model, ln p(c | h) differs from ln p(c | h without its first character) by the
+back-off weight of h, and by a correction if hc is listed. So a word's log probability is a sum
+over the listed n-grams that it holds, of every length, each with one weight: its correction plus
+its own back-off weight. A node of the fused trie lists that weight for the labels that have the
+n-gram, and one walk scores a word for them all.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core.progress import progress
+from sklm._core.storage import State, require, stored_array, stored_ids, stored_offsets
+from sklm._core.threads import thread_map
+from sklm.langid._evidence import Evidence
+from sklm.langid._scorer import MAX_NGRAM, WEIGHT_UNITS_PER_NAT
+from sklm.lm._counts import NgramCounts
+from sklm.lm._smoothing import Smoothing
+from sklm.lm._spelling import _characters as code_points
+from sklm.lm._trie import N_SPECIAL, Trie
+
+_MANY_WORDS = 10_000  # with more, a label does without the long n-grams that one word alone has
+_BACKGROUND_NGRAM = 2
+
+
+class _Part(NamedTuple):
+    """One column's character model."""
+
+    trie: Trie
+    weights: list[NDArray[np.int16]]
+    floor: float
+
+
+@dataclass(frozen=True, eq=False)
+class Spellings:
+    """A column for each label, and a last one for a vaguer model of all their words together."""
+
+    alphabet: Ids
+    trie: Trie
+    entries: list[Ids]  # by level: a weight in the high half of each, and its column in the low
+    offsets: list[Ids]  # by level: where each node's entries start
+    floors: Floats  # by column: the log probability of a character that it lacks
+
+    @classmethod
+    def fit(cls, evidence: Evidence, ngram: int, n_jobs: int | None, verbose: int) -> Self:
+        """Learn from each of a label's words once, since new words resemble rare ones."""
+        text = evidence.vocabulary.to_state()["text"].tobytes().decode(errors="surrogatepass")
+        alphabet = np.array(sorted(map(ord, set(text))), np.int32)
+
+        def learn(job: tuple[Ids, Floats, int]) -> _Part:
+            words, weights, order = job
+            spelt = code_points(evidence.vocabulary.take(words).words)
+            symbols = spelt.with_values(alphabet.searchsorted(spelt.values).astype(np.int32))
+            return _learn(symbols, weights, len(alphabet), order)
+
+        parts = thread_map(learn, _jobs(evidence, ngram), n_jobs)
+        total = len(evidence.classes) + 1
+        return cls(alphabet, *_fuse(list(progress(parts, verbose, "Spelling", "models", total))))
+
+    def to_state(self) -> State:
+        """Return the arrays."""
+        return {
+            "alphabet": self.alphabet,
+            "trie": self.trie.to_state(),
+            "entries": list(self.entries),
+            "offsets": list(self.offsets),
+            "floors": self.floors,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, n_columns: int) -> Self:
+        """Check stored arrays and rebuild the models."""
+        alphabet = stored_ids(state["alphabet"], "the alphabet", 0x110000)
+        trie = Trie.from_state(state["trie"], len(alphabet) + N_SPECIAL)
+        require(trie.ngram <= MAX_NGRAM, "the trie is too deep")
+        entries = [stored_array(own, "entries", np.int32) for own in state["entries"]]
+        offsets = []
+        for symbols, own, index in zip(trie.words, entries, state["offsets"], strict=True):
+            require(own.astype(np.uint16).max(initial=0) < n_columns, "an entry has no label")
+            offsets.append(stored_offsets(index, "the index", np.int32, len(symbols), len(own)))
+        floors = stored_array(state["floors"], "floors", np.float64, (n_columns,))
+        require(np.isfinite(floors).all(), "floors is not finite")
+        return cls(alphabet, trie, entries, offsets, floors)
+
+
+def _jobs(evidence: Evidence, ngram: int) -> Iterator[tuple[Ids, Floats, int]]:
+    """Yield the words, their weights and the order for each column."""
+    by_label = evidence.counts.tocsc()
+    for label in range(len(evidence.classes)):
+        own = slice(*by_label.indptr[label : label + 2])
+        yield by_label.indices[own], np.minimum(by_label.data[own], 1), ngram
+    weights = np.minimum(evidence.counts.sum(axis=1), 1)
+    yield np.arange(len(weights), dtype=np.int32), weights, min(_BACKGROUND_NGRAM, ngram)
+
+
+def _learn(words: Ragged, weights: Floats, n_characters: int, ngram: int) -> _Part:
+    if not words.n_rows:
+        trie = Trie.of_symbols(n_characters + N_SPECIAL)
+        return _Part(trie, [np.zeros(trie.n_symbols, np.int16)], -np.log(n_characters + 2))
+    prune = (0, 0, 0, 1) if words.n_rows > _MANY_WORDS else (0,)
+    counts = NgramCounts.count(words, n_characters, ngram, weights)
+    table = Smoothing("kneser-ney", prune=prune).estimate(counts)
+    trie, logs, backoffs = table.trie, table.log_probas, table.backoffs
+    floor = float(logs[0][n_characters + 1])
+    corrections = [np.append(logs[0][:-1] - floor, 0)]  # the start symbol is never predicted
+    suffixes = trie.words[0]
+    for level in range(1, trie.ngram):
+        parents, symbols = trie.parents(level), trie.words[level]
+        suffixes = trie.find(level - 1, suffixes[parents], symbols) if level > 1 else symbols
+        corrections.append(logs[level] - backoffs[level - 1][parents] - logs[level - 1][suffixes])
+    sums = [own + backoff for own, backoff in zip(corrections, [*backoffs, 0], strict=True)]
+    scaled = [np.rint(own * WEIGHT_UNITS_PER_NAT).clip(-32767, 32767) for own in sums]
+    return _Part(trie, [own.astype(np.int16) for own in scaled], floor)
+
+
+def _fuse(parts: list[_Part]) -> tuple[Trie, list[Ids], list[Ids], Floats]:
+    trie = Trie.of_symbols(parts[0].trie.n_symbols)
+    places = dict.fromkeys(range(len(parts)), trie.words[0])  # of each part's nodes
+    entries, offsets = [], []
+    for level in range(max(part.trie.ngram for part in parts)):
+        deep = {column: part for column, part in enumerate(parts) if part.trie.ngram > level}
+        sizes = [len(part.weights[level]) for part in deep.values()]
+        if level:
+            nodes = np.concatenate([deep[each].trie.spread(level, places[each]) for each in deep])
+            trie.grow(nodes, np.concatenate([part.trie.words[level] for part in deep.values()]))
+            places = dict(zip(deep, np.split(nodes, np.cumsum(sizes[:-1])), strict=True))
+        else:
+            nodes = np.concatenate(list(places.values()))
+        weights = np.concatenate([part.weights[level] for part in deep.values()])
+        columns = np.array(list(deep), np.int32).repeat(sizes)
+        rows = _rows(nodes, columns, weights, (len(trie.words[level]), len(parts)))
+        entries.append(rows.data.astype(np.int32) << 16 | rows.indices.astype(np.int32))
+        offsets.append(rows.indptr.astype(np.int32))
+    return trie, entries, offsets, np.array([part.floor for part in parts])
+
+
+def _rows(
+    nodes: Ids, columns: Ids, weights: NDArray[np.int16], shape: tuple[int, int]
+) -> sparse.csr_array:
+    """Sort weights by node. A row that is a third full is filled with zeros, and is then faster."""
+    kept = weights != 0
+    crowded = np.flatnonzero(3 * np.bincount(nodes[kept]) >= shape[1]).astype(np.int32)
+    every_column = np.tile(np.arange(shape[1], dtype=np.int32), len(crowded))
+    data = np.concatenate([weights[kept], np.zeros(len(every_column), np.int16)])
+    places = (
+        np.append(nodes[kept], crowded.repeat(shape[1])),
+        np.append(columns[kept], every_column),
+    )
+    rows = sparse.csr_array((data, places), shape)
+    rows.sum_duplicates()
+    return rows

@@ -1,0 +1,190 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import cross_val_score
+
+from sklm import LanguageDetector, MarkovLanguageModel
+from sklm.langid import _model
+from sklm.langid._calibration import Temperature, fit_temperature
+
+ENGLISH = ["the train leaves in the morning", "good morning to the children", "a taxi is waiting"]
+FRENCH = ["le train part demain matin", "bonjour aux enfants", "un taxi attend le matin"]
+X, Y = ENGLISH + FRENCH, ["en"] * 3 + ["fr"] * 3
+QUERIES = ["the children", "demain", "waiter", "matinale", "taxi train", ""]
+
+
+def dialects(n, seed=0):
+    """Texts of two labels that share their words, and often repeat one: naive Bayes is too sure."""
+    random = np.random.default_rng(seed)
+    words = np.array([a + b for a in "bcdfg" for b in ("ar", "en", "is", "ol")])
+    shares = np.linspace(1, 2, len(words)), np.linspace(2, 1, len(words))
+    y = random.integers(2, size=n)
+    drawn = (random.choice(words, 4, p=shares[label] / shares[label].sum()) for label in y)
+    return [" ".join(np.tile(own, 6)) for own in drawn], y
+
+
+@pytest.mark.parametrize("ngram", [1, 2, 5])
+def test_scores_are_those_of_separate_language_models(ngram):
+    texts = ["abc cab cab bca abba", "cba acb ccab bb"]  # each has the whole alphabet
+    queries = ["cab", "bb", "abcab", "ccc", "b"]
+    logs = []
+    for text in texts:
+        words = text.split()
+        types = sorted(set(words))
+        letters = MarkovLanguageModel(ngram, tokenizer="char", unknown="token").fit(types)
+        counts = np.array([words.count(word) for word in queries])
+        spelt = np.exp(letters.score_samples(queries))
+        logs.append(np.log((counts + len(types) * spelt) / (len(words) + len(types))))
+    odds = LanguageDetector(ngram=ngram).fit(texts, [0, 1]).decision_function(queries)
+    assert_allclose(odds * Temperature().scale, logs[1] - logs[0], atol=0.1)
+
+
+def test_ready_rows_change_no_result(monkeypatch):
+    expected = LanguageDetector().fit(X, Y).predict_proba(QUERIES)
+    monkeypatch.setattr(_model, "_ROWS_SIZE", 9)
+    assert_array_equal(LanguageDetector().fit(X, Y).predict_proba(QUERIES), expected)
+
+
+def test_methods_agree():
+    detector = LanguageDetector().fit([*X, "der Zug"], [*Y, "de"])
+    proba = detector.predict_proba(QUERIES)
+    assert_allclose(proba.sum(axis=1), 1)
+    assert_allclose(np.exp(detector.predict_log_proba(QUERIES)), proba)
+    assert_array_equal(detector.decision_function(QUERIES).argmax(axis=1), proba.argmax(axis=1))
+    assert_array_equal(detector.predict(QUERIES), detector.classes_[proba.argmax(axis=1)])
+    assert detector.predict(QUERIES[:4]).tolist() == ["en", "fr", "en", "fr"]
+    assert (detector.confidence(QUERIES) <= proba.max(axis=1)).all()
+    assert_allclose(proba[-1], [1 / 7, 3 / 7, 3 / 7])
+
+
+@pytest.mark.parametrize("labels", [("VILLE", "NUMÉRO"), (7, -1), (True, False), (1.0, 0.0)])
+def test_labels_come_back_as_given(labels):
+    found = LanguageDetector().fit(X, np.repeat(labels, 3)).predict(X[2:4]).tolist()
+    assert found == list(labels)
+    assert type(found[0]) is type(labels[0])
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (None, "one label for each text"),
+        (Y[:5], "6 texts but y has 5"),
+        ([*Y[:5], None], "Row 5 of y"),
+        ([0, 0, 0, 1, np.nan, 1], "Row 4 of y"),
+        ([0, 0.5, 0, 1, 1, 1], "Row 1 of y"),
+        ([[label] for label in Y], "Row 0 of y"),
+        ([*Y[:5], 1], "mix strings and numbers"),
+    ],
+)
+def test_bad_labels_are_explained(y, message):
+    with pytest.raises(ValueError, match=message):
+        LanguageDetector().fit(X, y)
+
+
+def test_too_many_labels_are_refused():
+    with pytest.raises(ValueError, match="limit is 4,096"):
+        LanguageDetector().fit(["a"] * 5000, range(5000))
+
+
+def test_parts_order_and_weights_give_the_same_model():
+    texts, y = dialects(400)
+    whole = LanguageDetector().fit(texts + texts[:50], [*y, *y[:50]])
+    assert whole._fitted().table.temperature != Temperature()
+    weighted = LanguageDetector().fit(texts, y, [2] * 50 + [1] * 350)
+    parts = LanguageDetector()
+    for rows in (slice(300, None), slice(300), slice(49, None, -1)):
+        parts.partial_fit(texts[rows], y[rows])
+    for other in (weighted, parts):
+        assert_allclose(other.predict_proba(texts), whole.predict_proba(texts))
+
+
+def test_partial_fit_admits_labels():
+    detector = LanguageDetector().partial_fit(ENGLISH, Y[:3], classes=["en", "sv"])
+    assert_allclose(detector.predict_proba(["demain"]), [[1, 0]])
+    detector.partial_fit(FRENCH, Y[3:]).partial_fit([], [])
+    assert detector.classes_.tolist() == ["en", "fr", "sv"]
+    assert detector.predict(QUERIES[:2]).tolist() == ["en", "fr"]
+
+
+@pytest.mark.parametrize(
+    "priors", [[3, 1], {"fr": 0.25, "en": 0.75}, pd.Series({"fr": 1, "en": 3, "de": 9})], ids=type
+)
+def test_priors_shift_the_odds_without_a_new_fit(priors):
+    detector = LanguageDetector().fit(X, Y)
+    before = detector.decision_function(QUERIES)
+    after = detector.set_params(priors=priors).decision_function(QUERIES)
+    assert_allclose(after, before - np.log(3))
+
+
+@pytest.mark.parametrize("priors", [[1], {"en": 1}, [0, 0], [1, -1], [1, np.nan]], ids=repr)
+def test_bad_priors_are_refused(priors):
+    with pytest.raises(ValueError, match="priors"):
+        LanguageDetector(priors=priors).fit(X, Y)
+
+
+def test_a_prior_of_0_rules_a_label_out():
+    detector = LanguageDetector(priors=[1, 0]).fit(X, Y)
+    assert_array_equal(detector.predict_proba(FRENCH), [[1, 0]] * 3)
+    assert [span.label for span in detector.parse(FRENCH)[0]] == ["en"]
+
+
+def test_numbers_stay_numbers_beside_the_undetermined_label():
+    detector = LanguageDetector(threshold=0.5).fit(X, [1, 1, 1, 2, 2, 2])
+    assert detector.predict([X[0], "123"]).tolist() == [1, "und"]
+    assert detector.set_params(undetermined=-1).predict([X[0], "123"]).tolist() == [1, -1]
+
+
+def test_fitting_calibrates():
+    detector, (texts, y) = LanguageDetector().fit(*dialects(3000)), dialects(2000, seed=1)
+    assert detector.predict_proba(texts).max(axis=1).mean() == pytest.approx(
+        detector.score(texts, y), abs=0.05
+    )
+
+
+def test_a_known_temperature_is_recovered():
+    random = np.random.default_rng(0)
+    n_words = random.integers(1, 30, 20_000)
+    odds = random.normal(0, 2, len(n_words))
+    labels = (random.random(len(odds)) < 1 / (1 + np.exp(-odds))).astype(np.int32)
+    costs = np.stack([odds * 3 * n_words**0.2, np.zeros(len(odds))], axis=1)
+    found = fit_temperature(costs, n_words, labels, np.ones(len(odds)), np.zeros(2))
+    assert_allclose(found, (3, 0.2), rtol=0.2)
+
+
+def test_scikit_learn_can_calibrate_and_score_it():
+    texts, y = dialects(150)
+    calibrated = CalibratedClassifierCV(LanguageDetector(), cv=2).fit(texts, y)
+    assert_allclose(calibrated.predict_proba(texts).sum(axis=1), 1)
+    for scoring, chance in (("roc_auc", 0.5), ("f1_macro", 0.5), ("neg_log_loss", -0.8)):
+        assert cross_val_score(LanguageDetector(), texts, y, scoring=scoring).mean() > chance
+
+
+def test_scripts_without_spaces():
+    detector = LanguageDetector().fit(
+        ["今日は雨が降っています", "今天下雨了我们在家"], ["ja", "zh"]
+    )
+    assert detector.predict(["雨がいます", "我们下雨"]).tolist() == ["ja", "zh"]
+
+
+def test_reasons_add_up_to_the_log_odds():
+    detector, text = LanguageDetector(priors=[1, 3]).fit(X, Y), "Demain, le taxi; le MATIN"
+    why = detector.explain(text)
+    assert (why.label, why.rival) == ("fr", "en")
+    assert {word for word, _ in why.reasons} == {"Demain", "le", "taxi", "MATIN"}
+    total = sum(weight for _, weight in why.reasons) + np.log(3)
+    assert total == pytest.approx(detector.decision_function([text])[0])
+    assert why.probability == pytest.approx(detector.predict_proba([text])[0, 1])
+    assert detector.explain("12").reasons == []
+    with pytest.raises(ValueError, match="rival"):
+        detector.explain(text, rival="de")
+
+
+def test_a_million_words():
+    detector, text = LanguageDetector().fit(X, Y), "the morning " * 250_000 + "le matin " * 250_001
+    assert np.isfinite(detector.predict_log_proba([text])).all()
+    assert [(span.label, span.start) for span in detector.parse([text])[0]] == [
+        ("en", 0),
+        ("fr", 3_000_000),
+    ]
