@@ -15,7 +15,7 @@ from sklm._core.storage import State, public
 from sklm._core.threads import count_threads
 from sklm.correction._rescoring_input import SCORES, Networks
 from sklm.correction._rescoring_search import NetworkSearch, Settings
-from sklm.correction._rescoring_weights import DEFAULTS, Part, learn_weights
+from sklm.correction._rescoring_weights import Part, learn_weights, or_defaults
 from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.lm._model import Predictor
 from sklm.metrics._error_rates import as_strings, word_error_rate
@@ -142,29 +142,23 @@ class Rescorer(Estimator[_Weighted]):
         weight = None if self.weight is None else _check_weight(self.weight)
         bonus = None if self.length_bonus is None else _check_bonus(self.length_bonus)
         networks, predictor = self._read([] if X is None else X), estimator._model
-        learnt, parts = DEFAULTS, []
-        if y is not None:
-            references, weights = self._references(y, sample_weight, len(networks.sizes))
-            rows = np.flatnonzero(weights)
-            folds = [(rows, predictor)]
+        if y is None:
             if predictor is None:
-                predictor = _fit(estimator, references, weights)
-                folds = _folds(estimator, references, weights) if None in (weight, bonus) else []
-            parts = [
-                Part(own, NetworkSearch(m, networks.select(own), settings)) for own, m in folds
-            ]
-        if predictor is None:
-            raise ValueError(
-                "language_model is not fitted, and there are no references to fit it on. Fit it "
-                "first, or call fit(X, y)."
-            )
-        if parts and None in (weight, bonus):
-            learnt = learn_weights(parts, references, weights, (weight, bonus))
-        weight, bonus = (
-            learnt[0] if weight is None else weight,
-            learnt[1] if bonus is None else bonus,
-        )
-        return self._adopt(_Weighted(predictor, weight, bonus))
+                raise ValueError(
+                    "language_model is not fitted, and there are no references to fit it on. Fit "
+                    "it first, or call fit(X, y)."
+                )
+            return self._adopt(_Weighted(predictor, *or_defaults(weight, bonus)))
+        references, weights = self._references(y, sample_weight, len(networks.sizes))
+        if weight is not None and bonus is not None:
+            folds = []
+        elif predictor is None:
+            folds = _folds(estimator, references, weights)
+        else:
+            folds = [(np.flatnonzero(weights), predictor)]
+        parts = [Part(rows, NetworkSearch(m, networks.select(rows), settings)) for rows, m in folds]
+        learnt = learn_weights(parts, references, weights, (weight, bonus))
+        return self._adopt(_Weighted(predictor or _fit(estimator, references, weights), *learnt))
 
     def predict(self, X: Any) -> Objects:
         """Pick the best text of each row. A tie goes to the earlier alternative.

@@ -58,8 +58,8 @@ class Networks(NamedTuple):
     def select(self, rows: Offsets) -> "Networks":
         """Return some of the rows, given in rising order."""
         kept = np.isin(self.rows, rows)
-        own_rows, *others = (field[kept] for field in self[1:])
-        return Networks(self.sizes[rows], rows.searchsorted(own_rows), *others)
+        alternatives = self.positions[kept], self.texts[kept], self.scores[kept]
+        return Networks(self.sizes[rows], rows.searchsorted(self.rows[kept]), *alternatives)
 
     def written(self, paths: Ragged, separator: str) -> list[str]:
         """Return the text of each choice of alternatives."""

@@ -15,8 +15,6 @@ from sklm.correction._rescoring_search import NetworkSearch
 from sklm.metrics._error_rates import count_edits, encode_texts
 from sklm.text._tokenizer import make_splitter
 
-DEFAULTS = (1.0, 0.0)
-
 _N_BEST, _MAX_ROUNDS = 20, 6
 _PENALTY = 0.02  # in errors; it holds the weights near the defaults where references say little
 _SETTLED = 0.03  # a change of the scores' direction that is not worth another search
@@ -29,6 +27,11 @@ class Part(NamedTuple):
     search: NetworkSearch
 
 
+def or_defaults(weight: float | None, length_bonus: float | None) -> tuple[float, float]:
+    """Return the weight and the bonus. Those that are None follow Bayes' rule."""
+    return 1.0 if weight is None else weight, length_bonus or 0.0
+
+
 def learn_weights(
     parts: list[Part],
     references: list[str],
@@ -36,9 +39,11 @@ def learn_weights(
     fixed: tuple[float | None, float | None],
 ) -> tuple[float, float]:
     """Return the weight and the bonus. Those that are not None in ``fixed`` stay as they are."""
+    if not parts:
+        return or_defaults(*fixed)
     pool = _Pool(references)
     free = np.array([False, *(value is None for value in fixed)])
-    start = np.array([1, *(d if f is None else f for f, d in zip(fixed, DEFAULTS, strict=True))])
+    start = np.array([1, *or_defaults(*fixed)])
     current = start
     pool.add(parts, 0, 0)
     for _ in range(_MAX_ROUNDS):

@@ -35,7 +35,8 @@ class _Beam(NamedTuple):
         return cls(*map(np.concatenate, zip(*beams, strict=True)))
 
     def take(self, places: Offsets | Ids) -> "_Beam":
-        return _Beam(*(field[places] for field in self))
+        scores, contexts, fillers, parents = self
+        return _Beam(scores[places], contexts[places], fillers[places], parents[places])
 
     def best(self, k: int) -> "_Beam":
         return self.take(top_k(self.scores[None], k)[0])
