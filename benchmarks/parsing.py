@@ -64,24 +64,6 @@ def country_features(tokens: list[str], country: str) -> list[dict[str, Any]]:
     return items
 
 
-def names_with_tables() -> Any:
-    """Add to our preset the two tables of names that probablepeople's features look words up in."""
-    from probablepeople import gender_names, ratios
-
-    from sklm.features import Function, name_features
-
-    def listed(token: str) -> dict[str, Any]:
-        word = "".join(filter(str.isalnum, token))
-        given = ratios.get(word.upper())
-        return {
-            "known": given is not None,
-            "given": given,
-            "gender": gender_names.get(word.lower()),
-        }
-
-    return name_features() + Function(listed).at(-1, 0, 1)
-
-
 def world_addresses(split: str) -> Records:
     with gzip.open(data_path(f"world-addresses/{split}.jsonl.gz"), "rt", encoding="utf-8") as lines:
         rows = list(map(json.loads, lines))
@@ -145,16 +127,40 @@ def five_folds(path: str, learn: Learner) -> Result:
     return Result(total, whole_records(true, predicted), extra)
 
 
-def products(learn: Learner) -> Result:
+def product_queries(split: str) -> Records:
     from sklm.io import read_conll
+
+    return Records(*read_conll(data_path(f"product-queries/{split}.conll.gz")))
+
+
+def products(learn: Learner) -> Result:
     from sklm.metrics import span_f1
 
-    train, test = (
-        Records(*read_conll(data_path(f"product-queries/{split}.conll.gz")))
-        for split in ("train", "test")
-    )
+    train, test = map(product_queries, ("train", "test"))
     seconds, parse = timed(lambda: learn(train))
     return Result(seconds, 100 * span_f1(test.tags, parse(test)))
+
+
+def confident_products() -> Result:
+    """Drop the spans below a confidence that is chosen on the development split."""
+    from sklm import CRFTagger
+    from sklm.metrics import span_f1
+
+    train, dev, test = map(product_queries, ("train", "dev", "test"))
+    seconds, tagger = timed(lambda: CRFTagger(constraints="bio").fit(train.tokens, train.tags))
+
+    def quality(records: Records, least: float) -> float:
+        predicted = []
+        for spans in tagger.parse(records.tokens):
+            tags = ["O"] * len(spans.text.split())
+            for span in (span for span in spans if span.confidence >= least):
+                first, size = len(spans.text[: span.start].split()), len(span.text.split())
+                tags[first : first + size] = [f"B-{span.label}"] + [f"I-{span.label}"] * (size - 1)
+            predicted.append(tags)
+        return 100 * span_f1(records.tags, predicted)
+
+    least = max((0, 0.1, 0.2, 0.3, 0.4, 0.5), key=partial(quality, dev))
+    return Result(seconds, quality(test, least), {"least": least})
 
 
 def main() -> None:
@@ -188,12 +194,16 @@ def main() -> None:
     report.at_least("US addresses, beside usaddress's features", ours.quality, theirs.quality)
 
     job = partial(five_folds, "person-names/person_labeled.xml")
-    theirs, ours = contest("names", job, probablepeople.tokens2features, preset=name_features)
+    preset = partial(name_features, lists=True)
+    theirs, ours = contest("names", job, probablepeople.tokens2features, preset=preset)
     report.at_least("names, beside probablepeople's features", ours.quality, theirs.quality)
-    detail("names", [theirs, ours], "several tokens")
-    (ours,) = race(partial(job, partial(sklm_parser, preset=names_with_tables)), rounds=ROUNDS)
-    report.compare("names, both with the peer's tables", "CRFsuite", theirs, {"sklm": ours})
+    (ours,) = race(partial(job, partial(sklm_parser, preset=name_features)), rounds=ROUNDS)
+    report.compare("names, sklm without lists", "CRFsuite", theirs, {"sklm": ours})
+    detail("names, sklm without lists", [theirs, ours], "several tokens")
 
-    _, ours = contest("product queries", products, crfsuite_peer.features, constraints="bio")
+    theirs, ours = contest("product queries", products, crfsuite_peer.features, constraints="bio")
     report.at_least('product queries, defaults and constraints="bio"', ours.quality, 53)
+    (ours,) = race(confident_products, rounds=ROUNDS)
+    report.compare("product queries, confident spans", "CRFsuite", theirs, {"sklm": ours})
+    report.at_least(f"product queries, confidence from {ours.extra['least']}", ours.quality, 53)
     report.show()

@@ -57,6 +57,10 @@ query = "teal stainless steel water bottle for kids"
 tagger.parse([query])[0]
 
 # %%
+# Doubtful spans are mostly wrong, so dropping them raises precision by more than it lowers recall.
+print([span.text for span in tagger.parse([query])[0] if span.confidence >= 0.4])
+
+# %%
 # A query often has more than one fair reading. A search engine can try the best few.
 for tags, probability in tagger.predict_nbest([query], k=3)[0]:
     print(f"{probability:.2f}", *tags)

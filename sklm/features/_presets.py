@@ -1,7 +1,9 @@
 """Sets of features that work well on their kind of text."""
 
+from sklm._core.checks import check_flag
 from sklm.features._base import Union
-from sklm.features._sequence import Context, Position
+from sklm.features._name_lists import name_lists
+from sklm.features._sequence import Context, Lexicon, Position
 from sklm.features._words import (
     Bare,
     Bias,
@@ -62,11 +64,15 @@ def text_features() -> Union:
     )
 
 
-def name_features() -> Union:
+def name_features(lists: bool = False) -> Union:
     """Return features for the parts of people's and companies' names.
 
-    They hold no list of names. Spelling seldom tells whether a lone word is a given name or a
-    surname, so add a :class:`Lexicon` of each if your data has such records.
+    Parameters
+    ----------
+    lists : bool, default=False
+        Look words up in the Faker package's lists of given names and surnames (MIT licence),
+        which needs the ``pretrained`` extra. Spelling seldom tells which of the two a lone word
+        is, so use this if your data has such records. A fitted tagger holds the lists itself.
 
     Returns
     -------
@@ -78,7 +84,7 @@ def name_features() -> Union:
     >>> from sklm.features import name_features
     >>> tagger = CRFTagger(name_features()).fit(["John K Smith"], [["first", "middle", "last"]])
     """
-    return Union(
+    features = Union(
         [
             Bias(),
             (Bare() + Shape() + Length()).at(-1, 0, 1),
@@ -89,6 +95,10 @@ def name_features() -> Union:
             Position() * (Position() + Shape()),
         ]
     )
+    if not check_flag("lists", lists):
+        return features
+    listed = Union([Lexicon(entries, name) for name, entries in name_lists().items()])
+    return features + listed + listed * Position()
 
 
 def address_features() -> Union:

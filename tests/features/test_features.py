@@ -32,6 +32,7 @@ from sklm.features import (
     Union,
     Vectors,
     Window,
+    name_features,
 )
 from tests.support.compare import assert_same
 from tests.support.corpora import TAGS, TEXTS
@@ -206,3 +207,10 @@ def test_changing_a_feature_leaves_a_fitted_tagger():
 def test_bad_features(feature, message):
     with pytest.raises(ValueError, match=message):
         TokenFeaturizer(feature).fit()
+
+
+def test_lists_tell_a_lone_given_name_from_a_surname():
+    X = ["James", "Maria", "Anna", "Peter", "Smith", "Garcia", "Brown", "Schmidt"]
+    tagger = CRFTagger(name_features(lists=True)).fit(X, [["given"]] * 4 + [["surname"]] * 4)
+    assert tagger.predict(["Sarah", "Nguyen"]).tolist() == [["given"], ["surname"]]
+    assert len(repr(tagger)) < 3000
