@@ -62,7 +62,8 @@ cdef class Decoder:
             &scores[0, 0, 0], &weights[0, 0, 0], NULL,
         )
         # Transposing pays only for matrices that many steps share.
-        if summing and successors.shape[0] == 1 and 8 * scores.shape[0] <= len(lattice.emissions):
+        cdef bint shared = lattice.steps is None or 8 * scores.shape[0] <= len(lattice.emissions)
+        if summing and successors.shape[0] == 1 and shared:
             weights = transitions.reversed_weights
             self.graph.reversed = &weights[0, 0, 0]
         self.emissions, self.offsets = lattice.emissions, lattice.offsets
