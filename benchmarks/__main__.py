@@ -5,7 +5,11 @@ import os
 import platform
 from importlib import import_module
 
-SUITES = ("ngram", "hmm", "crf", "parsing", "embedding", "linux")
+SUITES = (
+    *("ngram", "large_ngram", "interpolation", "hmm", "hmm_unlabelled", "crf", "parsing"),
+    *("embedding", "embedding_small", "linux", "langid", "spelling", "ocr", "rescoring"),
+    *("phrases", "profile", "parks"),
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -25,6 +25,9 @@ from tests.support.recipes import RECIPES, cases, each_case
 LEARNERS = [case for case in cases(variants=False) if get_tags(case.cls()).requires_fit]
 each_learner = pytest.mark.parametrize("case", LEARNERS, ids=str)
 each_estimator = each_case(variants=False)
+each_reader = pytest.mark.parametrize(
+    "case", [case for case in cases(variants=False) if case.family.takes_sequences], ids=str
+)
 
 
 def part(values, rows):
@@ -98,8 +101,9 @@ def test_an_unfitted_estimator_says_so(case):
 @pytest.mark.parametrize("nothing", [[], [[]], ["", ""]], ids=repr)
 def test_fitting_nothing_is_refused(case, nothing):
     estimator = case.make()
+    blank = case.family.y and case.family.y[0][:0]
     with pytest.raises(ValueError, match="no tokens"):
-        estimator.fit(nothing, case.family.y and [[] for _ in nothing])
+        estimator.fit(nothing, case.family.y and [blank for _ in nothing])
     with pytest.raises(NotFittedError):
         case.answers(estimator)
 
@@ -107,7 +111,7 @@ def test_fitting_nothing_is_refused(case, nothing):
 @each_estimator
 def test_every_parameter_is_checked(case):
     for name in case.make().get_params(deep=False):
-        if name != "verbose":
+        if name not in ("verbose", "undetermined"):
             with pytest.raises(ValueError, match=name):
                 case.answers(case.fitted(**{name: "nonsense"}))
 
@@ -175,7 +179,8 @@ def test_pipeline_gives_what_its_steps_give(case):
     first, last = (clone(step) for _, step in pipeline.steps)
     last.fit(first.fit(X, y).transform(X), y)
     assert_same(pipeline.predict(queries), last.predict(first.transform(queries)))
-    assert_same(pipeline.predict_proba(queries), last.predict_proba(first.transform(queries)))
+    if hasattr(last, "predict_proba"):
+        assert_same(pipeline.predict_proba(queries), last.predict_proba(first.transform(queries)))
     assert pipeline.score(X, y) == last.score(first.transform(X), y)
 
 
@@ -258,7 +263,7 @@ KINDS_OF_X = {
 }
 
 
-@each_estimator
+@each_reader
 @pytest.mark.parametrize("kind", KINDS_OF_X)
 def test_every_kind_of_x(case, kind, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -296,7 +301,7 @@ BAD_X = {
 }
 
 
-@each_estimator
+@each_reader
 @pytest.mark.parametrize("fault", BAD_X)
 def test_bad_x_is_explained(case, fault):
     (X, message), estimator = BAD_X[fault], case.fitted()

@@ -21,7 +21,7 @@ class Uninstalled:
             raise ModuleNotFoundError(name, name=name)
 
 extras = set(
-    "dask distributed hmmlearn kenlm matplotlib nltk pandas polars skops torch wordfreq".split()
+    "dask distributed faker hmmlearn matplotlib pandas polars skops torch wordfreq".split()
 )
 asked = set()
 sys.meta_path.insert(0, Uninstalled())

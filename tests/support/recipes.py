@@ -27,6 +27,7 @@ class Family:
     y: list | None = None
     queries: tuple[str, ...] = ("the yak runs", "", "a café opens", "cat", "Dogs see 12 cats")
     next_step: Callable | None = None  # makes the predictor that follows a transformer
+    takes_sequences: bool = True  # False where a list is a row's alternatives, not its tokens
 
 
 LANGUAGE_MODEL = Family(("score_samples", "score_tokens", "predict", "predict_proba"))
@@ -36,6 +37,21 @@ FEATURIZER = Family(("transform",), y=TAGS, next_step=sklm.CRFTagger)
 VECTORIZER = Family(
     ("transform",), y=[int("dog" in text) for text in TEXTS], next_step=LogisticRegression
 )
+DETECTOR = Family(
+    ("predict_proba", "predict", "decision_function", "confidence", "parse"),
+    y=["dog" if "dog" in text else "other" for text in TEXTS],
+)
+CORRECTOR = Family(
+    ("predict", "edits"), queries=("the dgo runs", "", "a cafe opens", "cta", "Dogs see 12 ca ts")
+)
+RESCORER = Family(("predict", "predict_nbest"), y=TEXTS, takes_sequences=False)
+PHRASES = Family(
+    ("transform",),
+    queries=("the dog sees a cat", "", "a café opens", "cat", "Dogs cook the fish"),
+    next_step=sklm.MarkovLanguageModel,
+)
+PROFILE = Family(("score_samples", "predict", "predict_proba", "match_positions"))
+SPOTTER = Family(("predict",), y=[["B-N" if tag == "N" else "O" for tag in row] for row in TAGS])
 
 SMALL_EMBEDDING = {"n_components": 4, "max_iter": 3, "random_state": 0}
 
@@ -64,6 +80,9 @@ RECIPES = {
         base={"max_iter": 10, "random_state": 0},
         variants=({"solver": "adagrad", "edge_features": Shape(), "max_iter": 3},),
     ),
+    "ChainHMM": Recipe(
+        LANGUAGE_MODEL, {"alpha": [0.5, 2.0]}, variants=({"unknown": "token", "min_count": 2},)
+    ),
     "EmbeddingLanguageModel": Recipe(
         LANGUAGE_MODEL,
         {"window": [1, 3]},
@@ -76,15 +95,37 @@ RECIPES = {
         base=SMALL_EMBEDDING,
         variants=({"pooling": "tfidf", "norm": "l2"}, {"pooling": "sif"}),
     ),
+    "EntitySpotter": Recipe(SPOTTER, {"prior": [0.01, 0.1]}),
     "HMMTagger": Recipe(TAGGER, {"alpha": [0.1, 5.0]}, variants=({"order": 2},)),
     "IndependentLanguageModel": Recipe(LANGUAGE_MODEL, {"smoothing": ["additive", "kneser-ney"]}),
     "InterpolatedLanguageModel": Recipe(
         LANGUAGE_MODEL, {"weights": [None, (1, 3)]}, base={"random_state": 0}
     ),
+    "LanguageDetector": Recipe(
+        DETECTOR, {"ngram": [2, 5]}, base={"ngram": 3}, variants=({"threshold": 0.5},)
+    ),
     "MarkovLanguageModel": Recipe(
         LANGUAGE_MODEL,
         {"ngram": [1, 2]},
         variants=({"smoothing": "witten-bell", "unknown": "token", "min_count": 2, "prune": 1},),
+    ),
+    "PhraseDetector": Recipe(
+        PHRASES,
+        {"max_words": [2, 3]},
+        base={"min_count": 1, "join": False},
+        variants=(
+            {"scoring": "llr", "threshold": 0, "stop_words": 2, "max_phrases": 9, "join": True},
+        ),
+    ),
+    "ProfileHMM": Recipe(
+        PROFILE,
+        {"alpha": [0.5, 5.0]},
+        base={"tokenizer": "whitespace", "n_init": 2, "max_iter": 3},
+        variants=({"mode": "global", "algorithm": "viterbi", "weighting": None},),
+    ),
+    "Rescorer": Recipe(RESCORER, {"weight": [None, 0.5]}),
+    "SpellingCorrector": Recipe(
+        CORRECTOR, {"threshold": [None, 0.9]}, variants=({"channel": "ocr", "words": ["yak"]},)
     ),
     "TokenFeaturizer": Recipe(
         FEATURIZER, {"features": [Lower(), Shape()]}, variants=({"features": Suffix(2).at(-1, 0)},)

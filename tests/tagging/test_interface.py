@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from sklm import CRFTagger
+from sklm import CRFTagger, HMMTagger
 from sklm._core.arrays import object_array
 from sklm.tagging import Tagger
 from tests.support.compare import assert_same
@@ -204,7 +204,7 @@ def test_every_kind_of_y(case, convert):
     ],
 )
 def test_bad_y(case, tagger, y, message):
-    learns_from_it = case.cls is CRFTagger and "None" in message
+    learns_from_it = case.cls in (CRFTagger, HMMTagger) and "None" in message
     methods = [tagger.log_proba] if "None" in message else [tagger.log_proba, tagger.score]
     for method in methods if learns_from_it else [*methods, case.make().fit]:
         with pytest.raises(ValueError, match=message):
