@@ -54,7 +54,7 @@ class ChainHMM(LanguageModel[Chain]):
     >>> from sklm import ChainHMM
     >>> model = ChainHMM().fit(["iPhone 4", "iPhone 5", "Pixel 3", "Pixel 4 XL"])
     >>> model.score_samples(["Pixel 5", "5 Pixel"]).round(1)
-    array([-3.5, -7.2])
+    array([-3.3, -7.2])
     >>> model.predict(["iPhone", "iPhone 12"]).tolist()
     ['4', sklm.END]
     """

@@ -56,7 +56,9 @@ def read_mentions(rows: list[Row], y: Any, splitter: Splitter) -> list[set[Menti
     if _are_tags([item for items in lists for item in items]):
         return _from_tags(rows, lists, splitter)
     texts = map(_text, rows)
-    return [_from_items(number, *pair) for number, pair in enumerate(zip(texts, lists, strict=True))]
+    return [
+        _from_items(number, *pair) for number, pair in enumerate(zip(texts, lists, strict=True))
+    ]
 
 
 def _text(row: Any) -> str:

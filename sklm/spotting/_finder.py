@@ -19,7 +19,7 @@ _SHARED_WORDS = 0.05  # how much of ordinary text is guessed to use the words th
 _CUT = 3.5  # the cost of a name's edge that falls between two capitalised words
 _LISTED = 2.0  # the least log-odds of a listed name, for each token, at the default prior
 _BRIDGE = 7.0  # the cost of a name that reads as two names with something between them
-_BEAM = 12.0  # a reading is dropped when its log-odds fall this far below 0
+_BEAM = 7.0  # a reading is dropped when its log-odds fall this far below 0
 _STARTS = 1 << 15  # readings under way at a time
 
 DEFAULT_PRIOR = 0.01

@@ -191,11 +191,12 @@ class ListGrammar(Grammar, kind="list"):
         return cls(vocabulary, np.concatenate(keys), np.concatenate(ends))
 
     @classmethod
-    def of_parts(cls, names: Corpus, depth: int) -> Self:
+    def of_parts(cls, names: Corpus, depth: int, sampled: bool = False) -> Self:
         """Give each part of a name the odds that, standing alone, it is not a name itself.
 
         "John" often is one and "State Park" is not. The list tells which holds for its kind, by
-        how many of its names lie inside others.
+        how many of its names lie inside others. Names ``sampled`` from a smoothed model do not
+        tell, since they are full of fragments; there a phrase must be a part far more often.
         """
         sequences = names.sequences
         firsts = sequences.offsets[:-1].repeat(sequences.lengths)
@@ -207,7 +208,8 @@ class ListGrammar(Grammar, kind="list"):
             counts.append(np.stack([np.bincount(nodes, ~whole), np.bincount(nodes, whole)]))
         as_part, as_whole = np.hstack(counts)
         nesting = (as_whole[as_part > 0].sum() + 1) / (_USUAL_NESTING * sequences.n_rows + 1)
-        odds = as_part / (1 + as_whole) / (2 * nesting**1.5)
+        ratios = as_part / (1 + as_whole)
+        odds = (ratios**3 if sampled else ratios / nesting**1.5) / 2
         return cls(names.vocabulary, np.concatenate(keys), odds)
 
     def begin(self, n_readings: int) -> Memory:

@@ -23,10 +23,10 @@ _MIN_KEYWORD = 2  # a word in this many names stands for itself in a pattern
 _KEYWORD_SHARE = 0.004  # in a long list, it must also be in this share of them
 _COMMON_SHARE = 0.3  # how often a new word of a name is drawn from the words of ordinary text
 _SPELLING_POWER = 0.5  # character models are overconfident
-_MAX_SPELLING = 4.0
+_MAX_SPELLING = 7.0  # the most log-odds that the spelling of one word can give
 _LEAST_NOVELTY = 0.5  # how often a word of a name is new, where nothing predicts it
 _USUAL_EDGE = 0.1  # a shape that begins or ends fewer names than this is held against a span
-_N_SAMPLES = 500
+_N_SAMPLES = 2000
 _DOUBT = 1.0  # how many observations the guess at a new word is worth
 
 # The symbols of patterns. A keyword gets a prefix, so that no token can be taken for a slot.
@@ -57,7 +57,8 @@ class Kind:
     def __post_init__(self) -> None:
         shapes = Words(self.vocabulary.words).shapes
         self._fillers = ShapeCounts(shapes, self.fillers, _DOUBT)
-        self._repeats = np.append(np.maximum(self.counts - 1, 0) / max(self.counts.sum(), 1), 0)
+        totals = np.maximum(np.bincount(shapes, self.counts, N_SHAPES), 1)
+        self._repeats = np.append(np.maximum(self.counts - 1, 0) / totals[shapes], 0)
         # The shape of a word for which the grammar has no slot. Names favour rare shapes.
         weights = np.sqrt(SHARES) / np.sqrt(SHARES).sum()
         if not self.reads_patterns:
@@ -110,7 +111,7 @@ class Kind:
             grammar,
             False,
             listed,
-            ListGrammar.of_parts(examples, max_length),
+            ListGrammar.of_parts(examples, max_length, sampled=names is None),
             vocabulary,
             np.append(_count_words(examples), 0)[examples.vocabulary.lookup(vocabulary.words)],
             np.ones(len(vocabulary)),
@@ -119,7 +120,7 @@ class Kind:
         )
 
     def repeated_shares(self, words: Words) -> Floats:
-        """Return each word's share of the names' tokens, not counting its first use."""
+        """Return each word's share of the names' tokens of its shape, not counting its first use."""
         return self._repeats[self.vocabulary.lookup(words.words)]
 
     def encode(self, words: Words, background: WordScores) -> tuple[Ids, Floats]:
@@ -179,7 +180,9 @@ def read_names(names: Any, weights: Any, splitter: Splitter) -> Corpus:
     sequences, vocabulary, weights = corpus = read_corpus(names, splitter, weights).sorted()
     require_tokens(corpus)
     filled = sequences.lengths > 0
-    return Corpus(sequences.select(filled), vocabulary, None if weights is None else weights[filled])
+    return Corpus(
+        sequences.select(filled), vocabulary, None if weights is None else weights[filled]
+    )
 
 
 def _distinct(names: Corpus) -> Corpus:

@@ -27,7 +27,7 @@ from sklm.text._tags import Tag
 Examples = dict[Tag, tuple[Any, Any]]  # the names of each label, and their weights
 
 _LABEL = "name"
-_PIECE = 1 << 19  # tokens of the background searched at a time
+_PIECE = 1 << 18  # tokens of the background searched at a time
 
 
 def split_examples(
@@ -90,17 +90,20 @@ def learn_background(
     except ValueError as error:
         raise ValueError(f"The background cannot be used. {error}") from error
     text = Text(sequences, Words(vocabulary.words))
-    finder = Finder(kinds, Background.count(text, np.ones(len(sequences.values), bool)))
+    counted = Finder(kinds, Background.count(text, np.ones(len(sequences.values), bool)))
+    # Counts make a name that is common in the text look ordinary. The guesses still see it.
+    guessed = Finder(kinds, Background.guess())
 
     def outside_names(rows: tuple[int, int]) -> Mask:
         piece = sequences.rows(*rows)
         used = np.bincount(piece.values, minlength=len(vocabulary)) > 0
         ids = (used.cumsum(dtype=np.int32) - 1)[piece.values]
-        words = Words(vocabulary.subset(used).words)
-        found = finder.find(Text(piece.with_values(ids), words), prior, max_length)
+        part = Text(piece.with_values(ids), Words(vocabulary.subset(used).words))
         edges = np.zeros(len(ids) + 1, np.int8)
-        edges[found.starts] += 1
-        edges[found.stops] -= 1
+        for finder in (counted, guessed):
+            found = finder.find(part, prior, max_length)
+            edges[found.starts] += 1
+            edges[found.stops] -= 1
         return edges.cumsum()[:-1] == 0
 
     firsts = np.unique(sequences.offsets.searchsorted(range(0, len(sequences.values), _PIECE)))

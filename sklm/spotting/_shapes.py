@@ -33,7 +33,7 @@ class Shape(IntEnum):
 
 
 N_SHAPES = len(Shape)
-_STOPS = frozenset(".!?:…\"“”„«»¿¡。！？؟।•")
+_STOPS = frozenset('.!?:…"“”„«»¿¡。！？؟।•')
 _FIRST_IDEOGRAPH = "\u3040"
 
 CAPITALS = np.isin(range(N_SHAPES), (Shape.CAPITALISED, Shape.LETTER))
@@ -117,8 +117,11 @@ def lowered(vocabulary: Vocabulary) -> Vocabulary:
 
 
 def _shape(word: str) -> int:
-    if word.isalpha() and word.islower():
-        return Shape.LOWER
+    if word.isalpha():  # the commonest cases first
+        if word.islower():
+            return Shape.LOWER
+        if word.istitle() and len(word) > 1:
+            return Shape.CAPITALISED
     if not any(map(str.isalnum, word)):
         return Shape.STOP if word in _STOPS else Shape.SYMBOL
     if any(map(str.isdecimal, word)):

@@ -1,0 +1,162 @@
+"""Held-out park names set into WikiText-2 sentences, beside a regular expression. Quality is F1."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from benchmarks.harness import Report, Result, data_path, isolated, timed
+
+Offsets = list[tuple[int, int]]
+
+GENERIC = (
+    "the national park",
+    "a state park",
+    "the park",
+    "several national monuments",
+    "a national historic site",
+    "the state recreation area",
+    "state parks and forests",
+    "the National Park Service",
+    "a State Park",
+    "National Parks",
+)
+# A sentence with a real name of this kind is left out, since nobody has marked it.
+UNMARKED = re.compile(r"(National|State) (Park|Forest|Monument|Histor|Memorial|Recreation|Battle)")
+ROUNDS = 4  # how many sentences each held-out name is set into
+
+
+def park_names(split: str) -> list[str]:
+    """Return 60% of the names for "train", and 20% each for "valid" and "test"."""
+    files = (data_path(f"parks/{kind}.txt") for kind in ("national", "state"))
+    names = sorted({name for file in files for name in file.read_text("utf-8").splitlines()})
+    random.Random(0).shuffle(names)
+    parts = {"train": (0, 1, 2), "valid": (3,), "test": (4,)}[split]
+    return [name for number, name in enumerate(names) if number % 5 in parts]
+
+
+def sentences(split: str) -> list[str]:
+    """Return the sentences of a split of WikiText-2 that have no word replaced by ``<unk>``."""
+    from sklm.io import read_text
+
+    lines = (line.strip() for line in read_text(data_path(f"wikitext-2/{split}.txt.xz")))
+    parts = (part for line in lines for part in re.split(r"(?<= \.) ", line))
+    whole = (part for part in parts if part.endswith(" .") and "<unk>" not in part)
+    return [re.sub(r" @(.)@ ", r"\1", part) for part in whole if part.count(" ") >= 5]
+
+
+def marked_texts(split: str, crowded: bool = False) -> tuple[list[str], list[Offsets]]:
+    """Put a name or a generic mention, or both, before random words of some sentences.
+
+    Unless ``crowded``, nothing is put against a capitalised word other than a sentence's first.
+    There a reader could not tell where the name begins either: "Long Tan Elijah Clark State Park".
+    """
+    rng, names = random.Random(0), park_names(split) * ROUNDS
+    pool = [sentence for sentence in sentences(split) if not UNMARKED.search(sentence)]
+    texts, spans = [], []
+    for number, sentence in enumerate(rng.sample(pool, 2 * len(names))):
+        words, name = sentence.split(), names[number] if number < len(names) else None
+        if name is None or number % 2:
+            words.insert(rng.choice(_gaps(words, crowded)), rng.choice(GENERIC))
+        own = []
+        if name is not None:
+            position = rng.choice(_gaps(words, crowded))
+            start = sum(len(word) + 1 for word in words[:position])
+            words.insert(position, name)
+            own.append((start, start + len(name)))
+        texts.append(" ".join(words))
+        spans.append(own)
+    return texts, spans
+
+
+def _gaps(words: list[str], crowded: bool) -> list[int]:
+    plain = [True, *(crowded or not re.search(r"[A-Z]", word) for word in words[1:])]
+    return [0, *(i for i in range(1, len(words)) if plain[i - 1] and plain[i])]
+
+
+def expression(names: list[str], background: list[str]) -> re.Pattern[str]:
+    """Match capitalised words and the small words between them, up to a designation.
+
+    It gets what the spotter gets: the designations are those of the listed names, and a match does
+    not begin with one of the background's hundred commonest lower-case words.
+    """
+    endings = (re.search(r" ((?:National|State) .*)", name) for name in names)
+    designations = sorted({found[1] for found in endings if found}, key=lambda s: (-len(s), s))
+    counts = Counter(word for sentence in background for word in sentence.split() if word.islower())
+    common = "|".join(re.escape(word.capitalize()) for word, _ in counts.most_common(100))
+    word, link = r"(?:St\.|Mt\.|(?:[A-Z]\.)+|[A-Z][\w'’-]*)", r"(?:(?:of|the|and|de|del|la|&|-) )"
+    return re.compile(
+        rf"\b(?!(?:{common}) ){word} (?:{link}{{0,2}}{word} ){{0,6}}?"
+        rf"(?:{'|'.join(map(re.escape, designations))})\b"
+    )
+
+
+def f1(true: list[Offsets], found: list[Offsets]) -> float:
+    right = sum(len(set(a) & set(b)) for a, b in zip(true, found, strict=True))
+    return 2 * right / sum(map(len, true + found))
+
+
+def regex_spots(crowded: bool) -> Result:
+    pattern = expression(park_names("train"), sentences("train"))
+    X, y = marked_texts("test", crowded)
+    seconds, found = timed(lambda: [[m.span() for m in pattern.finditer(text)] for text in X], 3)
+    return Result(seconds, f1(y, found))
+
+
+def chain(names: list[str]) -> Any:
+    from sklm import ChainHMM
+
+    return ChainHMM().fit(names)
+
+
+def three_states(names: list[str]) -> Any:
+    """Tag the last word as the kind, and those from "National" or "State" on as the owner."""
+    from sklm import HMMTagger, Tokenizer
+
+    X, y = Tokenizer().transform(names), []
+    for words in X:
+        owner = next((i for i, word in enumerate(words) if word in ("National", "State")), None)
+        n_own = min(len(words) - 1, len(words) if owner is None else owner)
+        y.append(["name"] * n_own + ["owner"] * (len(words) - 1 - n_own) + ["kind"])
+    return HMMTagger().fit(X, y)
+
+
+def markov(names: list[str]) -> Any:
+    from sklm import MarkovLanguageModel
+
+    return MarkovLanguageModel().fit(names)
+
+
+def sklm_spots(
+    model: Callable[[list[str]], Any] | None = None, background: bool = True, crowded: bool = False
+) -> Result:
+    from sklm import EntitySpotter
+
+    names, (X, y) = park_names("train"), marked_texts("test", crowded)
+    spotter = EntitySpotter(model and model(names))
+    spotter.fit(names, sentences("train") if background else None)
+    seconds, found = timed(lambda: spotter.predict(X), 3)
+    return Result(seconds, f1(y, [[(span.start, span.end) for span in row] for row in found]))
+
+
+def main() -> None:
+    report = Report(__doc__)
+    contestants = {
+        "sklm": sklm_spots,
+        "sklm, no background": partial(sklm_spots, background=False),
+        "sklm, fitted chain HMM": partial(sklm_spots, chain),
+        "sklm, fitted three-state HMM": partial(sklm_spots, three_states),
+        "sklm, fitted trigram model": partial(sklm_spots, markov),
+    }
+    theirs = isolated(partial(regex_spots, False))
+    ours = {name: isolated(contestant) for name, contestant in contestants.items()}
+    report.compare("spotting", "regular expression", theirs, ours)
+    report.at_least("exact-span F1", ours["sklm"].quality, 0.85)
+    report.at_least("F1 above the regular expression", ours["sklm"].quality - theirs.quality, 0)
+    theirs, own = (isolated(partial(each, crowded=True)) for each in (regex_spots, sklm_spots))
+    report.compare(
+        "against other capitalised words too", "regular expression", theirs, {"sklm": own}
+    )
+    report.show()
