@@ -120,7 +120,7 @@ class Kind:
         )
 
     def repeated_shares(self, words: Words) -> Floats:
-        """Return each word's share of the names' tokens of its shape, not counting its first use."""
+        """Return each word's share of the names' tokens of its shape, less its first use."""
         return self._repeats[self.vocabulary.lookup(words.words)]
 
     def encode(self, words: Words, background: WordScores) -> tuple[Ids, Floats]:
