@@ -89,7 +89,16 @@ class Trie:
         """
         if level == 1:
             return self.words[1]
-        return self.find(level - 1, self.spread(level, parent_suffixes), self.words[level], n_jobs)
+        children, words = self.children[level - 1], self.words[level]
+        found = np.empty(len(words), np.int32)
+
+        def search(start: int, stop: int) -> None:
+            nodes = slice(children[start], children[stop])
+            parents = parent_suffixes[start:stop].repeat(np.diff(children[start : stop + 1]))
+            found[nodes] = self.find(level - 1, parents, words[nodes])
+
+        for_ranges(search, len(parent_suffixes), STEP, n_jobs)
+        return found
 
     def has_suffixes(self) -> bool:
         """Tell whether every n-gram without its first word is in the trie too."""
