@@ -11,8 +11,11 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, UINT32_MAX
 from libc.string cimport memcmp, memcpy
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
 
 from sklm._core cimport simd
+from sklm._core.interrupt cimport poll
 
 cdef extern from * nogil:
     """
@@ -48,6 +51,15 @@ cdef inline uint64_t padded_head_of(Key key) noexcept nogil:
     memcpy(&head, key.data, 8)
     memcpy(&mask, &HEAD_MASKS[8 - min(key.size, <size_t>8)], 8)
     return head & mask
+
+
+cdef inline uint64_t digits_of(Key key, size_t start) noexcept nogil:
+    """Return a number that orders keys by 7 bytes from `start` on, and then by whether they end."""
+    cdef size_t i, size = min(key.size - start, <size_t>8)
+    cdef uint64_t digits = size
+    for i in range(min(size, <size_t>7)):
+        digits |= <uint64_t><uint8_t>key.data[start + i] << 8 * (7 - i)
+    return digits
 
 
 cdef inline uint64_t mix(uint64_t value) noexcept nogil:
@@ -194,9 +206,41 @@ cdef class Vocabulary:
         cdef Vocabulary result = _with_room(ids.shape[0])
         cdef Py_ssize_t i
         for i in range(ids.shape[0]):
+            poll(i)
             if not 0 <= ids[i] < self.size():
                 raise IndexError(f"The vocabulary has no id {ids[i]}.")
             result.add(self.key(<int32_t>ids[i]))
+        return result
+
+    def order(self):
+        """Return the ids in the order that Python sorts their tokens, which UTF-8 keeps."""
+        cdef vector[pair[uint64_t, int32_t]] items
+        cdef vector[pair[size_t, size_t]] runs, ties  # of items that agree in their first bytes
+        cdef size_t i, start, stop, first, depth = 0
+        result = np.empty(self.size(), np.int32)
+        cdef int32_t[::1] ids = result
+        with nogil:
+            for i in range(<size_t>ids.shape[0]):
+                items.push_back(pair[uint64_t, int32_t](0, <int32_t>i))
+            runs.push_back(pair[size_t, size_t](0, items.size()))
+            while not runs.empty():
+                for run in runs:
+                    start, stop = run.first, run.second
+                    for i in range(start, stop):
+                        poll(i)
+                        items[i].first = digits_of(self.key(items[i].second), depth)
+                    sort(items.begin() + start, items.begin() + stop)
+                    first = start
+                    for i in range(start + 1, stop + 1):
+                        if i == stop or items[i].first != items[first].first:
+                            if i > first + 1:
+                                ties.push_back(pair[size_t, size_t](first, i))
+                            first = i
+                runs.swap(ties)
+                ties.clear()
+                depth += 7
+            for i in range(items.size()):
+                ids[i] = items[i].second
         return result
 
     def absorb(self, Vocabulary other not None):

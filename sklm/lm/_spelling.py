@@ -76,7 +76,7 @@ class SpellingModel:
     @classmethod
     def fit(cls, vocabulary: Vocabulary) -> Self:
         """Learn from each word once, since new words resemble rare ones more than common ones."""
-        characters = _characters(vocabulary.words)
+        characters = code_points(vocabulary.words)
         return cls(
             _CodeModel.fit(characters, _LETTERS_NGRAM, _N_CHARACTERS),
             _CodeModel.fit(_shapes(characters), _SHAPES_NGRAM, len(_SHAPE_SIZES)),
@@ -84,7 +84,7 @@ class SpellingModel:
 
     def score(self, words: Sequence[str]) -> Floats:
         """Return the log probability of each word."""
-        characters = _characters(words)
+        characters = code_points(words)
         shapes = _shapes(characters)
         within_shapes = shapes.with_values(_LOG_SHAPE_SIZES[shapes.values]).sums()
         return np.logaddexp(
@@ -113,7 +113,8 @@ class SpellingModel:
         )
 
 
-def _characters(words: Sequence[str]) -> Ragged:
+def code_points(words: Sequence[str]) -> Ragged:
+    """Return the characters of words as numbers."""
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<i4")
     return Ragged.from_lengths(codes.astype(np.int32), list(map(len, words)))
 

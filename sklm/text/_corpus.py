@@ -34,14 +34,14 @@ class Corpus(NamedTuple):
 
         A model of the result does not depend on the order of the rows.
         """
-        sequences, weights, words = self.sequences, self.weights, self.vocabulary.words
+        sequences, weights, order = self.sequences, self.weights, self.vocabulary.order()
         if weights is not None and not weights.all():
             sequences, weights = sequences.select(weights > 0), weights[weights > 0]
-        used = np.zeros(len(words), bool)
+        used = np.zeros(len(order), bool)
         used[sequences.values] = True
-        vocabulary = Vocabulary(sorted(words[index] for index in np.flatnonzero(used).tolist()))
-        ids = vocabulary.lookup(words)[sequences.values]
-        return Corpus(sequences.with_values(ids), vocabulary, weights)
+        order = order[used[order]]
+        ids = _ranks(order, len(used))[sequences.values]
+        return Corpus(sequences.with_values(ids), self.vocabulary.take(order), weights)
 
 
 def read_corpus(X: Any, splitter: Splitter, sample_weight: Any = None, verbose: int = 0) -> Corpus:
@@ -68,5 +68,14 @@ def require_tokens(corpus: Corpus) -> None:
 
 def unite(first: Vocabulary, second: Vocabulary) -> tuple[Vocabulary, Ids, Ids]:
     """Return the sorted union of two vocabularies, and where the ids of each go in it."""
-    union = Vocabulary(sorted(first.words + second.words))
-    return union, union.lookup(first.words), union.lookup(second.words)
+    union = Vocabulary()
+    first_ids, second_ids = union.absorb(first), union.absorb(second)
+    order = union.order()
+    ranks = _ranks(order, len(order))
+    return union.take(order), ranks[first_ids], ranks[second_ids]
+
+
+def _ranks(order: Ids, size: int) -> Ids:
+    ranks = np.full(size, -1, np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return ranks

@@ -65,3 +65,9 @@ def test_take_and_absorb():
     with pytest.raises(IndexError):
         vocabulary.take([3])
     assert vocabulary.absorb(Vocabulary(["d", "é"])).tolist() == [3, 1]
+
+
+@given(st.lists(st.text("a\0é\ud800\uffff😀", max_size=20).map("aaaaa".__add__) | st.text()))
+def test_order_is_pythons(words):
+    vocabulary = Vocabulary(words)
+    assert list(vocabulary.take(vocabulary.order()).words) == sorted(set(words))
