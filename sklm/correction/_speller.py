@@ -1,0 +1,244 @@
+"""A fitted corrector: it lays out the readings of each text as a lattice, and picks among them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklm._core.arrays import Floats, Mask, Ragged
+from sklm._core.estimator import Model
+from sklm._core.storage import State, require
+from sklm.correction._candidates import Candidates, Finder, Strings
+from sklm.correction._channel import Channel, EditCounts
+from sklm.correction._context import Context
+from sklm.correction._lexicon import Lexicon, WordCounts
+from sklm.correction._orthography import Orthography, is_word, which_are
+from sklm.correction._page import Page
+from sklm.lm import IndependentLanguageModel
+from sklm.lm._decode import Lattices, decode, tokens_along
+from sklm.lm._model import Predictor
+
+# A candidate is dropped if it is this far behind the best, before its context is looked at.
+_BEAM_ALONE, _BEAM_IN_CONTEXT, _BEAM_OF_SUGGESTIONS = 2.5, 9.5, 20.0
+_MOST_CANDIDATES = 8
+
+# By how a token is written (see Page.capitals): the weight of unknown words, which are then mostly
+# names, and the log of how much likelier a known word is to be meant as it stands.
+_NAME_SHARES = np.array([1e-9, 0.02, 0.5, 2.0])
+_NAME_BONUSES = np.array([0.0, 0.7, 4.0, 4.0])
+
+_QUANTITY = re.compile(r"\d+\D{1,2}")
+
+Change = tuple[int, int, int, str, float]  # the row, start, end, replacement and confidence
+
+
+class Settings(NamedTuple):
+    """The parameters that need no new fit."""
+
+    threshold: float | None
+    weight: float
+    max_edits: int
+    shield: Sequence[re.Pattern[str]]
+
+
+@dataclass(eq=False)
+class Speller(Model):
+    """A lexicon, a channel and perhaps a language model, with the counts that they came from."""
+
+    orthography: Orthography
+    lexicon: Lexicon
+    channel: Channel
+    context: Context | None
+    word_counts: WordCounts
+    edit_counts: EditCounts
+
+    def __post_init__(self) -> None:
+        self._finder = Finder(self.lexicon, self.channel)
+        self._letters = frozenset(self.lexicon.letters)
+        misread = (seen for seen, meant in self.channel.rules if len(seen) == 1 and meant.isalpha())
+        self._digits = frozenset(filter(str.isdecimal, misread))
+
+    def changes(self, texts: Sequence[str], settings: Settings) -> Iterator[Change]:
+        """Yield the edits of some texts, in order."""
+        page = Page(texts, self.orthography)
+        if not page.types:
+            return
+        context = self.context if settings.weight else None
+        strings = self._finder.read(page.keys)
+        beam = _BEAM_ALONE if context is None else _BEAM_IN_CONTEXT
+        found, stops = self._candidates(page, strings, settings, beam)
+        if not len(stops):
+            return
+        types, capitals = page.tokens.values, page.capitals()
+        as_names = np.maximum(np.log(_NAME_SHARES / self.lexicon.unknown_share), _NAME_BONUSES)
+        bonuses = np.where(strings.ids[types] < 0, as_names[capitals], _NAME_BONUSES[capitals])
+        costs = strings.costs[types] - bonuses
+        on_path, confidences = self._decode(page, costs, found, stops, context, settings.weight)
+        if settings.threshold is not None:
+            on_path = _surest(found.rows, stops, confidences, settings.threshold)
+        chosen = on_path[found.rows[on_path].argsort()]
+        firsts, words, _ = found.take(chosen)
+        rows, (starts, ends) = page.rows[firsts], page.spans
+        starts, ends, origins = starts[firsts], ends[stops[chosen] - 1], page.origins[rows]
+        replaced = map(page.text.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+        yield from zip(
+            rows.tolist(),
+            (starts - origins).tolist(),
+            (ends - origins).tolist(),
+            map(self.orthography.write, self._spell(words), replaced),
+            confidences[chosen].tolist(),
+            strict=True,
+        )
+
+    def suggest(self, word: str, k: int, max_edits: int) -> list[tuple[str, float]]:
+        """Return the likeliest readings of a word, with their probabilities."""
+        strings = self._finder.read([self.orthography.fold(word)])
+        found = self._finder.replace(
+            strings, np.ones(1, bool), max_edits, _BEAM_OF_SUGGESTIONS, k + 20
+        )
+        costs = np.append(found.costs, strings.costs)
+        shares = np.exp(costs.min() - costs)
+        texts = [self.orthography.write(each, word) for each in self._spell(found.words)]
+        if strings.trusted[0] or (strings.ids[0] >= 0 and shares[-1] == 1):
+            texts.append(word)
+        ranked = zip(texts, (shares / shares.sum()).tolist(), strict=False)
+        return sorted(ranked, key=lambda pair: -pair[1])[:k]
+
+    def _spell(self, words: Ragged) -> list[str]:
+        spell = self.lexicon.vocabulary.words.__getitem__
+        if len(words.values) == words.n_rows:
+            return list(map(spell, words.values.tolist()))
+        return [" ".join(map(spell, row)) for row in words.lists()]
+
+    def _wordlike(self, keys: list[str]) -> Mask:
+        """Tell the words in the lexicon's script, even if some letters were read as digits."""
+        native = ~which_are(self._letters.isdisjoint, keys)
+        wordlike = native & which_are(str.isalpha, keys)
+        for index in np.flatnonzero(native & ~wordlike).tolist():
+            key = keys[index]
+            letters = "".join(each for each in key if each not in self._digits)
+            mostly = 2 * len(letters) > len(key) and not _QUANTITY.fullmatch(key)
+            wordlike[index] = mostly and is_word(letters)
+        return wordlike
+
+    def _candidates(
+        self, page: Page, strings: Strings, settings: Settings, beam: float
+    ) -> tuple[Candidates, NDArray[np.int64]]:
+        """Return the candidates by the first token that they replace, and where each one stops."""
+        types = page.tokens.values
+        wordlike = self._wordlike(page.keys)
+        free = wordlike[types] & ~page.shielded(settings.shield)
+        wanted = (np.bincount(types[free], minlength=len(wordlike)) > 0) & (
+            strings.codes.lengths > 1
+        )
+        singles = self._finder.replace(strings, wanted, settings.max_edits, beam, _MOST_CANDIDATES)
+        singles = _at_tokens(singles, np.flatnonzero(free), types[free], len(wordlike))
+
+        firsts = np.flatnonzero(free & np.append(free[1:], False) & page.before_one_space())
+        codes = types[firsts].astype(np.int64) * len(wordlike) + types[firsts + 1]
+        pairs, which = np.unique(codes, return_inverse=True)
+        joins = self._finder.join(strings, np.stack(np.divmod(pairs, len(wordlike)), 1), beam)
+        joins = _at_tokens(joins, firsts, which, len(pairs))
+        return Candidates.concatenate([singles, joins]), np.append(singles.rows + 1, joins.rows + 2)
+
+    def _decode(
+        self,
+        page: Page,
+        costs: Floats,
+        found: Candidates,
+        stops: NDArray[np.int64],
+        context: Context | None,
+        weight: float,
+    ) -> tuple[NDArray[np.integer], Floats]:
+        """Return the candidates on the best paths, and the posterior of every candidate."""
+        # A token that stays is an arc too. Texts without a candidate are left out.
+        doubtful = np.bincount(page.rows[found.rows], minlength=len(page.texts)) > 0
+        kept = np.flatnonzero(doubtful[page.rows])
+        starts, stops = np.append(kept, found.rows), np.append(kept + 1, stops)
+        costs = np.append(costs[kept], found.costs)
+        if context is None:
+            model, weight = _indifferent(), 0
+            tokens = Ragged.from_matrix(np.zeros((len(costs), 1), np.int32))
+        else:
+            used, which = np.unique(found.words.values, return_inverse=True)
+            keys = page.keys + self._spell(Ragged.from_matrix(used[:, None]))
+            staying = Ragged.from_matrix(page.tokens.values[kept, None])
+            words = Ragged.concatenate([staying, found.words.with_values(which + len(page.keys))])
+            own_tokens, alone = context.encode(keys)
+            model, tokens = context.model, tokens_along(own_tokens, words)
+            costs = costs + weight * words.with_values(alone[words.values]).sums()
+        rows = page.rows[starts]
+        origins, sizes = page.tokens.offsets[rows], page.tokens.lengths[doubtful]
+        lattices = Lattices(
+            sizes, doubtful.cumsum()[rows] - 1, starts - origins, stops - origins, tokens, costs
+        )
+        decoded = decode(model, lattices, weight=weight, posteriors=True)
+        taken = decoded.arcs.values - len(kept)
+        return taken[taken >= 0], decoded.posteriors[len(kept) :]
+
+    def attributes(self) -> dict[str, Any]:
+        """Return the estimator's public fitted attributes."""
+        ranked = sorted(self.channel.rules.items(), key=lambda item: item[1])
+        confusions = [(*rule, float(np.exp(-price))) for rule, price in ranked]
+        return self.lexicon.attributes() | {"confusions_": confusions}
+
+    def to_state(self) -> State:
+        """Return the arrays and strings of each part."""
+        return {
+            "language": self.orthography.language,
+            "lexicon": self.lexicon.to_state(),
+            "channel": self.channel.to_state(),
+            "context": self.context and self.context.to_state(),
+            "word_counts": self.word_counts.to_state(),
+            "edit_counts": self.edit_counts.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Check a stored state and rebuild the model."""
+        require(isinstance(state["language"], str | None), "the language is no string")
+        orthography = Orthography(state["language"])
+        counts, stored = WordCounts.from_state(state["word_counts"]), state["context"]
+        return cls(
+            orthography,
+            Lexicon.from_state(state["lexicon"]),
+            Channel.from_state(state["channel"]),
+            None if stored is None else Context.from_state(stored, orthography, counts),
+            counts,
+            EditCounts.from_state(state["edit_counts"]),
+        )
+
+
+def _at_tokens(
+    found: Candidates, tokens: NDArray[np.integer], strings: NDArray[np.integer], n_strings: int
+) -> Candidates:
+    """Copy the candidates of each distinct string to the tokens at which it occurs."""
+    order = found.rows.argsort(kind="stable")
+    places = Ragged.from_lengths(order, np.bincount(found.rows, minlength=n_strings)).positions(
+        strings
+    )
+    return found.take(order[places.values])._replace(rows=tokens.repeat(places.lengths))
+
+
+def _surest(
+    starts: NDArray[np.integer], stops: NDArray[np.integer], confidences: Floats, threshold: float
+) -> NDArray[np.int64]:
+    """Return the candidates above a threshold; of those that overlap, the surest."""
+    above = np.flatnonzero(confidences > threshold)
+    changed: Mask = np.zeros(stops.max(), bool)
+    chosen = []
+    for each in above[np.argsort(-confidences[above], kind="stable")].tolist():
+        if not (changed[starts[each]] or changed[stops[each] - 1]):
+            changed[starts[each] : stops[each]] = True
+            chosen.append(each)
+    return np.array(chosen, np.int64)
+
+
+@cache
+def _indifferent() -> Predictor:
+    """Return a model to search with, where only the costs count."""
+    return IndependentLanguageModel(unknown="token").fit([["word"]])._fitted()
