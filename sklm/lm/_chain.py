@@ -6,17 +6,18 @@ from scipy import sparse
 
 from sklm._core.arrays import Floats
 from sklm._core.checks import check_integer, check_number, check_option
+from sklm._core.parts import Counting, Part
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
 from sklm.lm._base import LanguageModel
 from sklm.lm._chain_model import Chain, PositionCounts
 from sklm.lm._spelling import SpellingModel
-from sklm.text._corpus import read_corpus, require_tokens
+from sklm.text._corpus import NO_TOKENS, read_corpus
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 
 @public("sklm")
-class ChainHMM(LanguageModel[Chain]):
+class ChainHMM(LanguageModel[Chain], Counting[PositionCounts]):
     """A language model in which each token depends on its position alone.
 
     It suits short sequences whose places have roles, such as product names, codes and motifs.
@@ -115,24 +116,33 @@ class ChainHMM(LanguageModel[Chain]):
         return self._learn(X, sample_weight, adding=True)
 
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
-        count_threads(self.n_jobs)
         self._settings()
-        corpus = read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
-        earlier = self._model if adding else None
-        # Blank lines are data, so a stream of batches may begin with them.
-        if earlier is None and not (adding and corpus.sequences.n_rows):
-            require_tokens(corpus)
-        counts = PositionCounts.gather(corpus)
-        return self._estimate(counts if earlier is None else earlier.counts.plus(counts))
+        counts = self._count(Part(X, None, sample_weight))
+        if adding and self._model is not None:
+            counts = self._merge(self._model.counts, counts)
+        return self._estimate(counts, adding)
 
     def _settings(self) -> tuple[float, int, bool]:
+        count_threads(self.n_jobs)
         return (
             check_number("alpha", self.alpha, 0, 1e100),
             check_integer("min_count", self.min_count, 1),
             check_option("unknown", self.unknown, ("spell", "token")) == "spell",
         )
 
-    def _estimate(self, counts: PositionCounts) -> Self:
+    def _count(self, part: Part) -> PositionCounts:
+        corpus = read_corpus(
+            part.X, make_splitter(self.tokenizer), part.sample_weight, self.verbose
+        )
+        return PositionCounts.gather(corpus.sorted())
+
+    def _merge(self, first: PositionCounts, second: PositionCounts) -> PositionCounts:
+        return first.plus(second)
+
+    def _estimate(self, counts: PositionCounts, adding: bool = False) -> Self:
+        # Blank lines are data, so a stream of batches may begin with them.
+        if not (counts.vocabulary or (adding and counts.table.nnz)):
+            raise ValueError(NO_TOKENS)
         alpha, min_count, spell = self._settings()
         spelling = SpellingModel.fit(counts.vocabulary) if spell else None
         return self._adopt(Chain(counts, alpha, min_count, spelling))

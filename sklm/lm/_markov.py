@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklm._core.checks import check_integer, check_number, check_option
+from sklm._core.parts import Counting, Part
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
 from sklm.io._files import PathLike
@@ -20,11 +21,11 @@ from sklm.lm._ngram_model import Evidence, NgramModel
 from sklm.lm._smoothing import SMOOTHINGS, Smoothing
 from sklm.lm._trie import MAX_NGRAM
 from sklm.text._batches import as_list
-from sklm.text._corpus import read_corpus, require_tokens
+from sklm.text._corpus import NO_TOKENS, read_corpus
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 
-class _CountingLanguageModel(LanguageModel[NgramModel]):
+class _CountingLanguageModel(LanguageModel[NgramModel], Counting[Evidence]):
     """Fitting for models of any order."""
 
     _model_type = NgramModel
@@ -116,23 +117,35 @@ class _CountingLanguageModel(LanguageModel[NgramModel]):
         write_arpa(path, model.vocabulary, model.table.unpack())
 
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
-        ngram, prune = self._orders()
-        method = check_option("smoothing", self.smoothing, SMOOTHINGS)
-        smoothing = Smoothing(method, check_number("alpha", self.alpha, 0, 1e100), prune)
-        spell = check_option("unknown", self.unknown, ("spell", "token")) == "spell"
-        min_count = check_integer("min_count", self.min_count, 1)
-        n_jobs = count_threads(self.n_jobs)
-        earlier = self._earlier_evidence(ngram) if adding else None
-
-        corpus = read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
-        # Blank lines are data, so a stream of batches may begin with them.
-        if earlier is None and not (adding and corpus.sequences.n_rows):
-            require_tokens(corpus)
-        evidence = Evidence.gather(corpus, ngram, n_jobs)
-        del corpus
+        self._settings()
+        earlier = self._earlier_evidence(self._orders()[0]) if adding else None
+        evidence = self._count(Part(X, None, sample_weight))
         if earlier is not None:
-            evidence = earlier.plus(evidence, n_jobs)
-        return self._adopt(NgramModel.estimate(evidence, smoothing, min_count, spell, n_jobs))
+            evidence = self._merge(earlier, evidence)
+        return self._estimate(evidence, adding)
+
+    def _settings(self) -> tuple[Smoothing, int, bool, int]:
+        prune, method = self._orders()[1], check_option("smoothing", self.smoothing, SMOOTHINGS)
+        return (
+            Smoothing(method, check_number("alpha", self.alpha, 0, 1e100), prune),
+            check_integer("min_count", self.min_count, 1),
+            check_option("unknown", self.unknown, ("spell", "token")) == "spell",
+            count_threads(self.n_jobs),
+        )
+
+    def _count(self, part: Part) -> Evidence:
+        splitter = make_splitter(self.tokenizer)
+        corpus = read_corpus(part.X, splitter, part.sample_weight, self.verbose).sorted()
+        return Evidence.gather(corpus, self._orders()[0], self.n_jobs)
+
+    def _merge(self, first: Evidence, second: Evidence) -> Evidence:
+        return first.plus(second, self.n_jobs)
+
+    def _estimate(self, counts: Evidence, adding: bool = False) -> Self:
+        # Blank lines are data, so a stream of batches may begin with them.
+        if not (counts.vocabulary or (adding and counts.counted.counts[0].any())):
+            raise ValueError(NO_TOKENS)
+        return self._adopt(NgramModel.estimate(counts, *self._settings()))
 
     def _earlier_evidence(self, ngram: int) -> Evidence | None:
         if self._model is None:

@@ -12,6 +12,7 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_flag, check_integer, check_number, check_option
 from sklm._core.estimator import Estimator
+from sklm._core.parts import Counting, Part, Parts
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.lm import LanguageModel
@@ -24,13 +25,13 @@ from sklm.phrases._selection import Criteria
 from sklm.phrases._stop_words import check_stop_words
 from sklm.phrases._table import Phrase
 from sklm.text._batches import Batch, Row, all_rows, batches
-from sklm.text._corpus import Corpus, read_corpus, require_tokens
+from sklm.text._corpus import NO_TOKENS, Corpus, read_corpus, require_tokens
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 from sklm.text._transformer import SequenceTransformer
 
 
 @public("sklm")
-class PhraseDetector(SequenceTransformer, Estimator[PhraseModel]):
+class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[PhraseCounts]):
     """Find the salient phrases of a corpus, and join each into one token.
 
     Phrases of all lengths are found in one pass. None holds punctuation or crosses the end of a
@@ -217,21 +218,52 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel]):
         return self.fit(rows, sample_weight=sample_weight).transform(rows)
 
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
-        criteria, (max_words, tags) = self._criteria(), self._counting()
-        n_jobs, keep = count_threads(self.n_jobs), check_flag("keep_counts", self.keep_counts)
-        self._output_format()
-        earlier = self._earlier_counts(max_words, tags) if adding else None
-
-        corpus = read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
+        self._settings()
+        earlier = self._earlier_counts(*self._counting()) if adding else None
+        corpus = self._read(X, sample_weight)
         if earlier is None and not (adding and corpus.sequences.n_rows):
             require_tokens(corpus)
-        counts = PhraseCounts.gather(corpus, max_words, tags, n_jobs)
+        counts = self._gather(corpus)
         if earlier is not None:
-            counts = PhraseCounts.merge([earlier, counts], n_jobs) if corpus.vocabulary else earlier
-        if isinstance(self.language_model, FrozenEstimator):
-            own, scorer = None, self.language_model.estimator._fitted()
-        else:
-            own = scorer = self._fit_language_model(corpus, adding)
+            counts = self._merge(earlier, counts) if corpus.vocabulary else earlier
+        return self._select(counts, self._fit_language_model(corpus, adding))
+
+    def _fit_parts(self, parts: Parts[Part]) -> Self:
+        if not isinstance(self.language_model, FrozenEstimator | None):
+            raise ValueError(
+                "A fit by partition does not fit language_model. Fit that first, and pass it in a "
+                "FrozenEstimator."
+            )
+        return super()._fit_parts(parts)
+
+    def _settings(self) -> tuple[Criteria, bool]:
+        criteria = self._criteria()
+        self._counting()
+        self._output_format()
+        count_threads(self.n_jobs)
+        return criteria, check_flag("keep_counts", self.keep_counts)
+
+    def _read(self, X: Any, sample_weight: Any) -> Corpus:
+        return read_corpus(X, make_splitter(self.tokenizer), sample_weight, self.verbose).sorted()
+
+    def _gather(self, corpus: Corpus) -> PhraseCounts:
+        return PhraseCounts.gather(corpus, *self._counting(), count_threads(self.n_jobs))
+
+    def _count(self, part: Part) -> PhraseCounts:
+        return self._gather(self._read(part.X, part.sample_weight))
+
+    def _merge(self, first: PhraseCounts, second: PhraseCounts) -> PhraseCounts:
+        return PhraseCounts.merge([first, second], self.n_jobs)
+
+    def _estimate(self, counts: PhraseCounts) -> Self:
+        if not counts.vocabulary:
+            raise ValueError(NO_TOKENS)
+        return self._select(counts, None)
+
+    def _select(self, counts: PhraseCounts, own: Predictor | None) -> Self:
+        """Choose the phrases, with a frozen language model or the detector's own."""
+        (criteria, keep), given = self._settings(), self.language_model
+        scorer = given.estimator._fitted() if isinstance(given, FrozenEstimator) else own
         table = criteria.select(counts, scorer)
         return self._adopt(PhraseModel(table, counts, own) if keep else PhraseModel(table))
 
@@ -286,7 +318,7 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel]):
         return counts
 
     def _fit_language_model(self, corpus: Corpus, adding: bool) -> Predictor | None:
-        if self.language_model is None:
+        if isinstance(self.language_model, FrozenEstimator | None):
             return None
         estimator, (ids, vocabulary, weights) = clone(self.language_model), corpus
         rows = ids.with_values(object_array(vocabulary.words)[ids.values]).lists()

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 
 from sklm._core.arrays import Floats, object_array
 from sklm._core.checks import check_integer, check_number, check_random_state, check_sample_weight
+from sklm._core.parts import Counting, Part
 from sklm._core.storage import State, public
 from sklm._core.threads import count_threads
 from sklm.tagging._base import score_paths
@@ -26,7 +27,7 @@ _LISTS = ("lexicons", "patterns", "emissions", "transitions")
 
 
 @public("sklm")
-class HMMTagger(BootstrappingTagger):
+class HMMTagger(BootstrappingTagger, Counting[HMMCounts]):
     """A hidden Markov model: each tag depends on the tags before it, and each token on its tag.
 
     It learns from tagged sequences and from :ref:`lists <hmm_lists>` by counting, and from
@@ -311,6 +312,25 @@ class HMMTagger(BootstrappingTagger):
             counts = earlier.observed.plus(counts)
         model = learner.learn(counts, lacking) if len(lacking.rows) else learner.estimate(counts)
         return self._adopt_checked(model)
+
+    def _settings(self) -> Learner:
+        return self._learner(None)
+
+    def _count(self, part: Part) -> HMMCounts:
+        splitter = make_splitter(self.tokenizer)
+        tagged, lacking = read_tagged(part.X, part.y, splitter, part.sample_weight, self.verbose)
+        if len(lacking.rows):
+            raise ValueError(
+                f"Row {lacking.rows[0]} of X lacks a tag, and Baum-Welch does not run by "
+                "partition. Fit to the tagged rows, then give the others to partial_fit."
+            )
+        return HMMCounts.count(tagged)
+
+    def _merge(self, first: HMMCounts, second: HMMCounts) -> HMMCounts:
+        return first.plus(second)
+
+    def _estimate(self, counts: HMMCounts) -> Self:
+        return self._adopt_checked(self._settings().estimate(counts))
 
     def _learner(self, earlier: HMM | None) -> Learner:
         count_threads(self.n_jobs)
