@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats
 from sklm._core.checks import (
     check_flag,
@@ -15,17 +14,17 @@ from sklm._core.checks import (
     check_option,
     check_random_state,
 )
+from sklm._core.parts import Part, Parts
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
+from sklm.tagging._crf_fit import Fit
+from sklm.tagging._crf_parts import Reader
 from sklm.tagging._encoding import Encoding
-from sklm.tagging._examples import Examples, Labels, whole_batch
+from sklm.tagging._examples import Examples, whole_batch
 from sklm.tagging._explain import LinearTagger
 from sklm.tagging._linear_model import LinearChain
 from sklm.tagging._optimizers import Penalty
 from sklm.tagging._trainer import Trainer
-from sklm.tagging._warm_start import first_attributes, first_weights
-from sklm.tagging._weights import Weights
-from sklm.text._tags import FREE, TagSet
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 
@@ -184,12 +183,12 @@ class CRFTagger(LinearTagger[LinearChain]):
         if (X_val is None) != (y_val is None) or (X_val is not None and not stopping):
             raise ValueError("X_val and y_val go together, and need early_stopping=True.")
 
-        batch = whole_batch(X)
+        batch, splitter = whole_batch(X), make_splitter(self.tokenizer)
         encoding = Encoding.settle(self.features, self.edge_features, self.context, batch)
-        fit = _Fit(encoding, self.tokenizer, batch, y, sample_weight, earlier)
-        examples, held_out = fit.examples, None
+        fit, examples = Fit.read(encoding, splitter, batch, y, sample_weight, earlier)
+        held_out = None
         if X_val is not None:
-            held_out = fit.held_out(X_val, y_val)
+            held_out = fit.held_out(splitter, X_val, y_val)
         elif stopping:
             examples, held_out = _split(examples, fraction, check_random_state(self.random_state))
         return self._adopt_checked(
@@ -218,13 +217,25 @@ class CRFTagger(LinearTagger[LinearChain]):
             encoding = Encoding.settle(self.features, self.edge_features, self.context, batch)
         else:
             encoding = earlier.encoding
-        fit = _Fit(encoding, self.tokenizer, batch, y, sample_weight, earlier)
-        if earlier is not None and not fit.examples.n_tokens:
+        splitter = make_splitter(self.tokenizer)
+        fit, examples = Fit.read(encoding, splitter, batch, y, sample_weight, earlier)
+        if earlier is not None and not examples.n_tokens:
             return self
-        n_tokens = fit.examples.n_tokens + (earlier.n_tokens if earlier else 0)
-        penalty = Penalty(*(c * fit.examples.n_tokens / n_tokens for c in trainer.penalty))
+        n_tokens = examples.n_tokens + (earlier.n_tokens if earlier else 0)
+        penalty = Penalty(*(c * examples.n_tokens / n_tokens for c in trainer.penalty))
         trainer = replace(trainer, penalty=penalty, max_iter=1)
-        return self._adopt_checked(fit.solve(trainer, fit.examples, None, n_tokens))
+        return self._adopt_checked(fit.solve(trainer, examples, None, n_tokens))
+
+    def _fit_parts(self, parts: Parts[Part]) -> Self:
+        """Minimise the loss of :meth:`fit` on the parts joined."""
+        solver = check_option("solver", self.solver, ("lbfgs", "adagrad"))
+        if check_flag("early_stopping", self.early_stopping) or solver != "lbfgs":
+            raise ValueError("A fit by partition needs solver='lbfgs' and early_stopping=False.")
+        trainer = self._trainer(False)
+        earlier = self._model if check_flag("warm_start", self.warm_start) else None
+        reader = Reader(self.features, self.edge_features, self.context, self.tokenizer)
+        fit, examples = reader.read(parts, earlier)
+        return self._adopt_checked(fit.solve(trainer, examples, None, examples.n_tokens).warmed())
 
     def _trainer(self, online: bool) -> Trainer:
         rate = check_number("learning_rate", self.learning_rate, 0, 1000, above=True)
@@ -239,67 +250,6 @@ class CRFTagger(LinearTagger[LinearChain]):
             check_random_state(self.random_state),
             count_threads(self.n_jobs),
             self.verbose,
-        )
-
-
-class _Fit:
-    """Training data on its way to a model, which may build on an earlier one."""
-
-    def __init__(
-        self,
-        encoding: Encoding,
-        tokenizer: TokenizerLike,
-        batch: Any,
-        y: Any,
-        sample_weight: Any,
-        earlier: LinearChain | None,
-    ) -> None:
-        self.encoding, self.splitter, self.earlier = encoding, make_splitter(tokenizer), earlier
-        tokens = encoding.tokens(batch, self.splitter)
-        old_tags = earlier.tags.tags if earlier else ()
-        labels = Labels.read(tokens, y, sample_weight, old_tags, optional=True)
-        self.tags: TagSet = labels.tags
-        self.attributes = first_attributes(earlier)
-        self.examples = Examples.extract(encoding, tokens, labels, self.attributes)
-        old_words = earlier.common_words.words if earlier else ()
-        self.words = LinearChain.choose_words(tokens, encoding, len(self.tags), old_words)
-
-    def held_out(self, X: Any, y: Any) -> Examples:
-        """Read sequences to check on. A tag that training lacks is left open."""
-        try:
-            tokens = self.encoding.tokens(whole_batch(X), self.splitter)
-            labels = Labels.read(tokens, y, None, optional=True)
-        except ValueError as error:
-            raise ValueError(f"In X_val and y_val: {error}") from error
-        ids = np.maximum(self.tags.encode([*labels.tags.tags, None]), FREE)
-        if (ids == FREE).all():
-            raise ValueError(
-                f"y_val has none of the tags of y, but {labels.tags.tags!r:.80}. Spell them alike."
-            )
-        labels = labels._replace(
-            tags=self.tags, paths=labels.paths.with_values(ids[labels.paths.values])
-        )
-        return Examples.extract(self.encoding, tokens, labels, self.attributes, adding=False)
-
-    def solve(
-        self, trainer: Trainer, examples: Examples, held_out: Examples | None, n_tokens: float
-    ) -> LinearChain:
-        """Fit the weights."""
-        if not examples.n_tokens:
-            raise ValueError("X has no tokens to learn from. Give a sequence that has a tag.")
-        start = first_weights(self.earlier, self.attributes, self.tags)
-        solution = trainer.fit(examples, start, held_out)
-        return LinearChain(
-            self.tags,
-            self.encoding,
-            Weights.of(self.attributes[0], *solution.states),
-            Weights.of(self.attributes[1], *solution.edges),
-            Vocabulary(self.words),
-            n_tokens=n_tokens,
-            curves={
-                "loss_curve_": np.array(solution.losses),
-                "validation_curve_": np.array(solution.validation_losses),
-            },
         )
 
 

@@ -42,15 +42,15 @@ class Encoding:
     @classmethod
     def settle(cls, features: Any, edge_features: Any, context: Any, batch: Batch) -> Self:
         """Check a tagger's parameters against its training data."""
-        given = is_given([batch])
+        return cls.of(features, edge_features, context_names(context, [batch]), is_given([batch]))
+
+    @classmethod
+    def of(cls, features: Any, edge_features: Any, context: tuple[str, ...], given: bool) -> Self:
+        """Check the features, for tokens that are text or are ``given`` as features."""
         edges = [Bias(), Context()]
         if edge_features is not None:
             edges.append(as_feature(edge_features, "edge_features"))
-        return cls(
-            make_extractor(features, given),
-            make_extractor(edges, given),
-            context_names(context, [batch]),
-        )
+        return cls(make_extractor(features, given), make_extractor(edges, given), context)
 
     def tokens(self, batch: Batch, splitter: Splitter) -> Tokens:
         """Encode a batch."""

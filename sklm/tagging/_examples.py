@@ -36,14 +36,8 @@ class Labels(NamedTuple):
     useful: NDArray[np.intp]
 
     @classmethod
-    def read(
-        cls,
-        tokens: Tokens,
-        y: Any,
-        sample_weight: Any,
-        earlier: Iterable[Tag] = (),
-        *,
-        optional: bool = False,
+    def of(
+        cls, tokens: Tokens, y: Any, sample_weight: Any, earlier: Iterable[Tag], *, optional: bool
     ) -> Self:
         """Check ``y`` and the weights. If ``optional``, a tag may be None."""
         ids = tokens.ids
@@ -58,12 +52,26 @@ class Labels(NamedTuple):
         paths = ids.with_values(tags.encode(flat))
         tagged = paths.with_values(paths.values >= 0).sums()
         useful = np.flatnonzero((weights > 0) & (tagged > 0))
-        if not len(tags):
+        return cls(tags, paths, weights, useful)
+
+    @classmethod
+    def read(
+        cls,
+        tokens: Tokens,
+        y: Any,
+        sample_weight: Any,
+        earlier: Iterable[Tag] = (),
+        *,
+        optional: bool = False,
+    ) -> Self:
+        """Do the same for all the data of a fit, which must have a tag."""
+        labels = cls.of(tokens, y, sample_weight, earlier, optional=optional)
+        if not len(labels.tags):
             raise ValueError(
                 "X has no tokens to learn from. Give at least one sequence that has a tag and a "
                 "weight above 0. If X is a generator or a file, it may have been used up."
             )
-        return cls(tags, paths, weights, useful)
+        return labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -35,6 +35,18 @@ class Solution(NamedTuple):
     validation_losses: list[float]
 
 
+class RemoteExamples(Protocol):
+    """Examples that are not at hand, but answer as `Examples` would. Only L-BFGS can use them."""
+
+    @property
+    def n_tags(self) -> int: ...
+    @property
+    def n_tokens(self) -> int: ...
+    def state_counts(self, n_attributes: int) -> sparse.csr_array: ...
+    def edge_counts(self, n_attributes: int) -> sparse.csr_array: ...
+    def objective(self, states: Layout, edges: Layout, n_jobs: int | None) -> Loss: ...
+
+
 @dataclass(frozen=True)
 class Trainer:
     """A solver with its settings."""
@@ -50,7 +62,10 @@ class Trainer:
     verbose: int = 0
 
     def fit(
-        self, examples: Examples, start: tuple[Matrices, Matrices], held_out: Examples | None = None
+        self,
+        examples: Examples | RemoteExamples,
+        start: tuple[Matrices, Matrices],
+        held_out: Examples | None = None,
     ) -> Solution:
         """Improve on the weights ``start``, which have a row for every attribute."""
         counts = (
@@ -75,10 +90,14 @@ class Trainer:
             curvatures = np.concatenate(list(map(_curvatures, layouts, counts)))
             evidence += curvatures / 10
             scales = (curvatures + np.float32(2 * self.penalty.c2 + 1)) ** -_POWER
-            objective = Objective(examples, *layouts, self.n_jobs)
+            if isinstance(examples, Examples):
+                objective: Loss = Objective(examples, *layouts, self.n_jobs)
+            else:
+                objective = examples.objective(*layouts, self.n_jobs)
             steps = lbfgs(objective, x, self.penalty, scales)
         else:
             assert self.random_state is not None
+            assert isinstance(examples, Examples)
             parts = list(_parts(examples, layouts, self.random_state))
             steps = adagrad(parts, x, self.penalty, evidence, self.learning_rate, self.random_state)
         check = None if held_out is None else Objective(held_out, *layouts, self.n_jobs)
