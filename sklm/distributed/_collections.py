@@ -1,0 +1,83 @@
+"""Check Dask collections, and pair their partitions."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sklm._core.extras import import_extra
+from sklm._core.parts import Part
+from sklm.distributed._graph import Partitions
+from sklm.text._batches import find_column, is_frame
+
+_PRINTED_LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
+
+
+def check_collection(values: Any, name: str) -> None:
+    """Refuse anything but a bag, a Series or a DataFrame."""
+    if not (import_extra("dask", "dask").is_dask_collection(values) and _is_partitioned(values)):
+        raise ValueError(
+            f"{name} must be a Dask bag, Series or DataFrame; got {type(values).__name__}. Make "
+            "one with dask.bag.from_sequence or dask.bag.read_text, or call the estimator itself."
+        )
+
+
+def is_bag(values: Any) -> bool:
+    """Tell a bag from a Series or a DataFrame."""
+    return isinstance(values, import_extra("dask.bag", "dask").Bag)
+
+
+def partitions(values: Any) -> list[Any]:
+    """Return the partitions as they are. Optimising may join those of one column, not another's."""
+    return values.to_delayed(optimize_graph=False)
+
+
+def training_parts(X: Any, y: Any, sample_weight: Any) -> Partitions:
+    """Return the `Part` that each partition of ``X`` makes with those of the other two."""
+    check_collection(X, "X")
+    columns = partitions(X), _beside(X, y, "y"), _beside(X, sample_weight, "sample_weight")
+    return Partitions.zipped(*columns).map(_part)
+
+
+def checked_rows(partition: Any, name: str = "X") -> Any:
+    """Return a partition that can be read twice, unless Dask has spoilt its lists."""
+    if isinstance(partition, Iterator):
+        return list(partition)
+    if is_frame(partition):
+        rows = find_column(partition, "tokens") or find_column(partition, "text") or []
+    else:
+        rows = partition if hasattr(partition, "dtype") else []
+    printed = (
+        isinstance(row, str) and _PRINTED_LIST.fullmatch(row) for row in rows if str(row) != "[]"
+    )
+    if next(printed, False) and all(printed):
+        raise ValueError(
+            f"The rows of {name} are lists that were turned into strings, as Dask does by default. "
+            "Call dask.config.set({'dataframe.convert-string': False}) before making the DataFrame."
+        )
+    return partition
+
+
+def _is_partitioned(values: Any) -> bool:
+    return is_bag(values) or hasattr(type(values), "divisions")
+
+
+def _beside(X: Any, values: Any, name: str) -> list[Any]:
+    """Return what each partition of ``X`` has of ``y`` or of the weights."""
+    if values is None:
+        return [None] * X.npartitions
+    if isinstance(values, str):
+        if not is_frame(X) or values not in X.columns:
+            has = f"has {list(X.columns)!r:.200}" if is_frame(X) else "is no DataFrame"
+            raise ValueError(f"{name} names the column {values!r}, but X {has}.")
+        return [partition[values] for partition in partitions(X)]
+    check_collection(values, name)
+    if values.npartitions != X.npartitions:
+        raise ValueError(
+            f"X has {X.npartitions} partitions but {name} has {values.npartitions}. Take both from "
+            "one collection, such as pairs.pluck(0) and pairs.pluck(1)."
+        )
+    return partitions(values)
+
+
+def _part(columns: tuple[Any, Any, Any]) -> Part:
+    return Part(*map(checked_rows, columns, Part._fields))

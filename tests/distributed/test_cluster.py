@@ -1,0 +1,116 @@
+"""Fits and predictions on workers that are separate processes."""
+
+import os
+import pickle
+import signal
+
+import dask
+import dask.dataframe as dd
+import joblib
+import pandas as pd
+import pytest
+from distributed import SchedulerPlugin
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from sklm import CRFTagger, HMMTagger, MarkovLanguageModel, distributed
+from tests.distributed.cases import (
+    COUNTING,
+    ROWS,
+    TAGS,
+    WEIGHTS,
+    assert_close_crf,
+    assert_same_model,
+    bag,
+)
+from tests.support.compare import assert_same
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_counting_gives_the_model_of_one_fit(client, name):
+    estimator, y, method = COUNTING[name]
+    fitted = distributed.fit(clone(estimator), bag(ROWS), bag(y), bag(WEIGHTS))
+    assert_same_model(fitted, clone(estimator).fit(ROWS, y, sample_weight=WEIGHTS), method)
+
+
+def test_a_crf_reads_each_row_once_and_on_a_worker(client, tmp_path):
+    log, caller = tmp_path / "rows", os.getpid()
+
+    def split(text):
+        if os.getpid() != caller:
+            with log.open("a") as file:
+                print(text, file=file)
+        return text.split()
+
+    texts = [" ".join(row) for row in ROWS]
+    countries = (["US", "BE", None] * len(ROWS))[: len(ROWS)]
+    frame = pd.DataFrame({"text": texts, "country": countries, "tags": TAGS, "weight": WEIGHTS})
+    tagger = CRFTagger(max_iter=10, tokenizer=split)
+    fitted = distributed.fit(clone(tagger), dd.from_pandas(frame, 3), "tags", "weight")
+    assert sorted(log.read_text().split()) == sorted(" ".join(texts).split())
+    assert_close_crf(fitted, tagger.fit(frame, TAGS, WEIGHTS), frame)
+
+
+def test_predictions_keep_the_order_of_the_rows(client):
+    tagger = CRFTagger(max_iter=3).fit(ROWS, TAGS)
+    assert distributed.predict(tagger, bag(ROWS)).compute() == tagger.predict(ROWS).tolist()
+    frame = dd.from_pandas(pd.DataFrame({"tokens": ROWS}), 3)
+    assert_same(distributed.predict(tagger, frame, "parse").compute(), tagger.parse(ROWS))
+
+
+def test_an_error_names_its_partition_and_leaves_the_earlier_model(client):
+    model = MarkovLanguageModel().fit(ROWS)
+    stored = pickle.dumps(model)
+    with pytest.raises(ValueError, match=r"partition 1, .* Row 2 of X is None"):
+        distributed.fit(model, bag(["a", "b", "c", "d", None], [2]))
+    assert pickle.dumps(model) == stored
+
+
+def test_a_search_runs_under_the_dask_backend(client):
+    def score(estimator, X, y):
+        return {"accuracy": estimator.score(X, y), "process": os.getpid()}
+
+    search = GridSearchCV(HMMTagger(), {"order": [1, 2]}, scoring=score, cv=2, refit="accuracy")
+    expected = clone(search).fit(ROWS, TAGS).cv_results_
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        found = search.fit(ROWS, TAGS).cv_results_
+    assert_same(found["mean_test_accuracy"], expected["mean_test_accuracy"])
+    assert set(found["split0_test_process"]) <= set(client.run(os.getpid).values())
+
+
+def test_fits_survive_a_worker_that_is_killed_midway(client):
+    class Killer(SchedulerPlugin):
+        """Ends a worker of this cluster when it has just computed the n-th result of some kind."""
+
+        name = "killer"
+
+        def __init__(self, processes, kind, n):
+            self.processes, self.kind, self.left = processes, kind, n
+
+        def transition(self, key, start, finish, *args, worker=None, **kwargs):
+            if (start, finish) == ("processing", "memory") and str(key).startswith(self.kind):
+                self.left -= 1
+                if self.left == 0:
+                    os.kill(self.processes[worker], signal.SIGKILL)
+
+    def fit_with_a_death(estimator, y, kind, n):
+        processes = client.run(os.getpid)
+        scheduler = client.cluster.scheduler
+        scheduler.add_plugin(Killer(processes, kind, n))
+        try:
+            distributed.fit(estimator, bag(ROWS), bag(y))
+        finally:
+            scheduler.remove_plugin("killer")
+        assert len(set(processes) - set(scheduler.workers)) == 1
+        client.wait_for_workers(2, timeout=120)  # its nanny starts another
+        return estimator
+
+    markov, _, method = COUNTING["markov"]
+    fitted = fit_with_a_death(clone(markov), None, "_merge", 2)
+    assert_same_model(fitted, clone(markov).fit(ROWS), method)
+
+    # Seven partitions take six merges for the names, twelve for the counts, and six a gradient.
+    fitted = fit_with_a_death(CRFTagger(max_iter=6), TAGS, "_merge", 33)
+    with dask.config.set(scheduler="sync"):
+        undisturbed = distributed.fit(CRFTagger(max_iter=6), bag(ROWS), bag(TAGS))
+    assert_same_model(fitted, undisturbed, "predict_proba")

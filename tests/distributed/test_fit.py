@@ -1,0 +1,164 @@
+"""What a fit by partition accepts and refuses. Tasks run in this process."""
+
+import sys
+
+import dask
+import dask.bag
+import dask.dataframe as dd
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from sklm import (
+    CMMTagger,
+    CRFTagger,
+    HMMTagger,
+    MarkovLanguageModel,
+    PhraseDetector,
+    distributed,
+)
+from sklm.features import Token
+from tests.distributed.cases import (
+    COUNTING,
+    ROWS,
+    TAGS,
+    WEIGHTS,
+    assert_close_crf,
+    assert_same_model,
+    bag,
+)
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_columns_of_a_dataframe_by_name_or_as_series(name):
+    estimator, y, method = COUNTING[name]
+    expected = clone(estimator).fit(ROWS, y, sample_weight=WEIGHTS)
+    frame = dd.from_pandas(pd.DataFrame({"tokens": ROWS, "y": y, "w": WEIGHTS}), 3)
+    for data in [(frame, y and "y", "w"), (frame["tokens"], y and frame["y"], frame["w"])]:
+        assert_same_model(distributed.fit(clone(estimator), *data), expected, method)
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_partial_fit_goes_on_from_a_fit_by_partition(name):
+    estimator, y, method = COUNTING[name]
+    fitted = distributed.fit(clone(estimator), bag(ROWS[:200], [70]), bag(y and y[:200], [70]))
+    expected = clone(estimator).fit(ROWS[:200], y and y[:200])
+    for each in (fitted, expected):
+        each.partial_fit(ROWS[200:], y and y[200:])
+    assert_same_model(fitted, expected, method)
+
+
+def test_text_files_cut_into_blocks(tmp_path):
+    texts = [" ".join(row) for row in ROWS]
+    (path := tmp_path / "corpus.txt").write_text("\n".join(texts) + "\n")
+    lines = dask.bag.read_text(path, blocksize=700)
+    assert lines.npartitions > 3
+    fitted = distributed.fit(MarkovLanguageModel(), lines)
+    assert_same_model(fitted, MarkovLanguageModel().fit(texts), "score_tokens")
+
+
+def test_phrases_with_a_tagger_and_a_frozen_language_model():
+    detector = PhraseDetector(
+        "markov",
+        tagger=HMMTagger().fit(ROWS, TAGS),
+        pattern="<t0|t1>+",
+        language_model=FrozenEstimator(distributed.fit(MarkovLanguageModel(), bag(ROWS))),
+    )
+    fitted = distributed.fit(clone(detector), bag(ROWS))
+    assert fitted.phrases_
+    assert_same_model(fitted, detector.fit(ROWS), "transform")
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"c1": 0, "edge_features": Token()}, {"c1": 1, "all_possible_states": False}]
+)
+def test_a_crf_with_weights_and_unknown_tags_is_that_of_one_fit(params):
+    y = [
+        [None] * len(row) if i in (5, 90) else [None, *row[1:]] if i % 7 == 0 and row else row
+        for i, row in enumerate(TAGS)
+    ]
+    fitted = distributed.fit(CRFTagger(max_iter=8, **params), bag(ROWS), bag(y), bag(WEIGHTS))
+    assert_close_crf(fitted, CRFTagger(max_iter=8, **params).fit(ROWS, y, WEIGHTS))
+
+
+def test_a_crf_on_one_partition_is_exactly_that_of_one_fit():
+    fitted = distributed.fit(CRFTagger(max_iter=8), bag(ROWS, []), bag(TAGS, []))
+    assert_same_model(fitted, CRFTagger(max_iter=8).fit(ROWS, TAGS), "predict_proba")
+
+
+def test_a_crf_on_ready_made_features():
+    X = [[{"word": word, "length": len(word) / 3} for word in row] for row in ROWS]
+    fitted = distributed.fit(CRFTagger(max_iter=8), bag(X), bag(TAGS))
+    assert_close_crf(fitted, CRFTagger(max_iter=8).fit(X, TAGS), X)
+    with pytest.raises(ValueError, match="Some partitions of X have text"):
+        distributed.fit(CRFTagger(), bag([["a"], [{"b": 1}]], [1]), bag([["x"], ["y"]], [1]))
+
+
+def test_a_crf_starts_warm():
+    fitted, expected = (
+        CRFTagger(max_iter=5, warm_start=True).fit(ROWS[:50], TAGS[:50]) for _ in range(2)
+    )
+    distributed.fit(fitted, bag(ROWS), bag(TAGS))
+    assert_close_crf(fitted, expected.fit(ROWS, TAGS))
+
+
+@pytest.mark.parametrize("name", [*COUNTING, "crf"])
+def test_a_corpus_without_tokens_is_refused(name):
+    estimator, y, _ = COUNTING.get(name, (CRFTagger(), TAGS, None))
+    estimator = HMMTagger() if name == "hmm" else clone(estimator)
+    with pytest.raises(ValueError, match=r"^X has no tokens"):
+        distributed.fit(estimator, bag(ROWS), bag(y), bag([0] * len(ROWS)))
+
+
+X, Y = ["a b", "c", "d e"], [["x", "y"], ["x"], ["y", "x"]]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y", "weights", "message"),
+    [
+        (CRFTagger(), [*Y[:2], ["y"]], None, "partition 1, .* Sequence 1 has 2 tokens"),
+        (HMMTagger(), [*Y[:2], ["y"]], None, "partition 1, .* Sequence 1 has 2 tokens"),
+        (HMMTagger(), [*Y[:2], ["y", None]], None, "partition 1, .* Row 1 .* lacks a tag"),
+        (CRFTagger(), Y[:2], None, "partition 1, .* X has 2 sequences but y has 1"),
+        (MarkovLanguageModel(), None, [1, -1, 1], "partition 1, .* sample_weight of row 0"),
+        (MarkovLanguageModel(0), None, None, "^ngram must"),
+        (CRFTagger(c1=-1), Y, None, "^c1 must"),
+        (CRFTagger(solver="adagrad"), Y, None, "needs solver='lbfgs'"),
+        (CRFTagger(early_stopping=True), Y, None, "early_stopping=False"),
+        (PhraseDetector("markov", language_model=MarkovLanguageModel()), None, None, "Frozen"),
+        (CMMTagger(), Y, None, "cannot be fitted by partition"),
+        (CRFTagger, Y, None, "Give an instance"),
+    ],
+)
+def test_bad_rows_and_parameters_are_named(estimator, y, weights, message):
+    with pytest.raises(ValueError, match=message):
+        distributed.fit(estimator, bag(X, [1]), bag(y, [1]), bag(weights, [1]))
+
+
+def test_collections_that_do_not_go_together_are_refused():
+    frame = dd.from_pandas(pd.DataFrame({"text": X, "tags": Y}), 2)
+    for data, message in [
+        ((X, Y), "X must be a Dask bag"),
+        ((bag(X, [1]), Y), "y must be a Dask bag"),
+        ((bag(X, [1]), bag(Y, [1, 2])), "X has 2 partitions but y has 3"),
+        ((bag(X, [1]), "tags"), "X is no DataFrame"),
+        ((frame, "tag"), r"X has \['text', 'tags'\]"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            distributed.fit(HMMTagger(), *data)
+
+
+def test_lists_that_dask_turned_into_strings_are_refused():
+    with dask.config.set({"dataframe.convert-string": True}):
+        frame = dd.from_pandas(pd.DataFrame({"tokens": ROWS, "text": "[1] a", "tags": TAGS}), 2)
+    for data in [(frame,), (frame["tokens"],), (frame[["text", "tags"]], "tags")]:
+        with pytest.raises(ValueError, match="convert-string"):
+            distributed.fit(MarkovLanguageModel(), *data)
+    assert "a" in distributed.fit(MarkovLanguageModel(), frame["text"]).classes_
+
+
+def test_without_dask_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask", None)
+    with pytest.raises(ImportError, match=r"sklm\[dask\]"):
+        distributed.fit(MarkovLanguageModel(), X)
