@@ -1,0 +1,95 @@
+"""Tesseract's reading of degraded WikiText-2 sentences. Quality is the word error rate, in %."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Report, Result, timed
+from benchmarks.spelling_corpora import wikitext_sentences
+
+READINGS = Path("build/benchmarks")
+N_LEARNT, N_TESTED = 400, 200
+FONT_SIZE, BLUR, NOISE = 18, 0.9, 56  # in pixels, pixels and grey levels
+
+
+def printable(split: str, count: int) -> list[str]:
+    """Return sentences that fit a line, from all over a split."""
+    fitting = [
+        sentence
+        for sentence in wikitext_sentences(split)
+        if 50 <= len(sentence) <= 130 and sentence.isascii() and "<unk>" not in sentence
+    ]
+    return [fitting[row] for row in np.random.default_rng(0).permutation(len(fitting))[:count]]
+
+
+def scan(sentences: list[str], path: Path) -> None:
+    """Save a page for each sentence: small print, out of focus, in blotchy ink."""
+    from matplotlib.font_manager import findfont
+    from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+    font = ImageFont.truetype(str(findfont("DejaVu Serif")), FONT_SIZE)
+    rng, pages = np.random.default_rng(0), []
+    for sentence in sentences:
+        page = Image.new("L", (int(font.getlength(sentence)) + 2 * FONT_SIZE, 2 * FONT_SIZE), 255)
+        ImageDraw.Draw(page).text((FONT_SIZE, FONT_SIZE // 3), sentence, 0, font)
+        grey = np.asarray(page.filter(ImageFilter.GaussianBlur(BLUR)))
+        grainy = grey + rng.normal(0, NOISE, grey.shape) * (grey < 240)
+        pages.append(Image.fromarray(grainy.clip(0, 255).astype(np.uint8)))
+    pages[0].save(path, save_all=True, append_images=pages[1:])
+
+
+def recognise(sentences: list[str]) -> list[str]:
+    """Return what Tesseract reads. It is kept for the next run."""
+    version = subprocess.run(["tesseract", "--version"], capture_output=True, check=True).stdout
+    recipe = repr([version.splitlines()[:1], FONT_SIZE, BLUR, NOISE, sentences])
+    kept = READINGS / f"ocr-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.json"
+    if not kept.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            scan(sentences, path := Path(folder, "pages.tif"))
+            command = ["tesseract", path, "stdout", "--psm", "7", "-c", "tessedit_do_invert=0"]
+            environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+            output = subprocess.run(command, env=environment, capture_output=True, check=True)
+        pages = output.stdout.decode().split("\f")[: len(sentences)]
+        READINGS.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps([" ".join(page.split()) for page in pages]))
+    return json.loads(kept.read_text())
+
+
+def words_only(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def main() -> None:
+    from sklm import SpellingCorrector
+    from sklm.metrics import word_error_rate
+
+    report = Report(__doc__)
+    if shutil.which("tesseract") is None:
+        print("Install Debian's tesseract-ocr.")
+        return
+    learnt, tested = printable("valid", N_LEARNT), printable("test", N_TESTED)
+    learnt_readings, readings = recognise(learnt), recognise(tested)
+    corrector = SpellingCorrector(channel="ocr").fit(wikitext_sentences("train"))
+    outputs = {"sklm, default costs": timed(lambda: corrector.predict(readings))}
+    corrector.partial_fit(learnt_readings, learnt)
+    outputs["sklm, learnt costs"] = timed(lambda: corrector.predict(readings))
+
+    jobs = {"as written": "whitespace", "without case and punctuation": words_only}
+    for job, tokenizer in jobs.items():
+        rate = partial(word_error_rate, tested, tokenizer=tokenizer)
+        before = Result(np.nan, 100 * rate(readings))
+        after = {name: Result(took, 100 * rate(texts)) for name, (took, texts) in outputs.items()}
+        report.compare(job, "Tesseract alone", before, after)
+        mended = 1 - after["sklm, learnt costs"].quality / before.quality
+        report.at_least(f"Tesseract's word errors {job}, %", before.quality, 10)
+        report.at_most(f"Tesseract's word errors {job}, %", before.quality, 20)
+        report.at_least(f"fewer word errors {job}, %", 100 * mended, 30)
+    report.show()
