@@ -2,25 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from numbers import Real
+from operator import eq
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from sklm._core.arrays import Floats, Objects, Offsets, object_array
-from sklm._core.checks import check_integer, check_number
+from sklm._core.checks import check_integer, check_number, check_sample_weight
 from sklm._core.estimator import Estimator
+from sklm._core.parts import Counting, Part
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.langid._evidence import Evidence
-from sklm.langid._labels import Label, read_labels
+from sklm.langid._labels import Label, read_labels, read_labels_for
 from sklm.langid._model import DetectorModel
 from sklm.langid._pretrained import pretrained_model
 from sklm.langid._scorer import MAX_NGRAM
-from sklm.langid._segments import extents, find_stretches
+from sklm.langid._segments import find_stretches, spans_of
 from sklm.langid._texts import texts_of
 from sklm.langid._verdict import Verdict, explain
-from sklm.text import Span, Spans
+from sklm.text import Spans
 from sklm.text._batches import BATCH_SIZE, Batch, batches
 from sklm.text._corpus import NO_TOKENS
 
@@ -28,7 +31,7 @@ _SCORES_SIZE = 1 << 23  # the most scores that a batch can need
 
 
 @public("sklm")
-class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
+class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evidence]):
     """Tell a text's language, or its dialect, author or any other label.
 
     Each label has a unigram model of words that backs off to a model of their characters. Letter
@@ -46,8 +49,9 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
     threshold : float, default=0
         Abstain where the :meth:`confidence` is below this. 0 never abstains, and 0.5 suits most
         uses. Changing this needs no new fit.
-    undetermined : str or int, default="und"
-        The answer when abstaining.
+    undetermined : str, int or None, default="und"
+        The answer when abstaining. With numbers for labels, scikit-learn's metrics need a number
+        here too, such as -1.
     n_jobs : int, optional
         The number of threads. None is one, and -1 all cores.
     verbose : int, default=0
@@ -79,7 +83,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         ngram: int = 5,
         priors: Any = None,
         threshold: float = 0.0,
-        undetermined: Label = "und",
+        undetermined: Label | None = "und",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -141,9 +145,8 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         -------
         self
         """
-        ngram = self._check_ngram()
-        evidence = _with_words(Evidence.read(X, y, sample_weight, self.verbose))
-        return self._adopt_checked(DetectorModel.fit(evidence, ngram, self.n_jobs, self.verbose))
+        self._settings()
+        return self._estimate(self._count(Part(X, y, sample_weight)))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add texts, which may have new labels. Any number of calls give the model of one fit.
@@ -161,10 +164,10 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         -------
         self
         """
-        ngram = self._check_ngram()
+        ngram = self._settings()
         more = [] if classes is None else read_labels(classes, "classes")
         parts = [] if self._model is None else [self._model.evidence]
-        parts.append(Evidence.read(X, y, sample_weight, self.verbose))
+        parts.append(self._count(Part(X, y, sample_weight)))
         evidence = _with_words(Evidence.merge(parts, more))
         return self._adopt_checked(DetectorModel(evidence.ranked(), ngram))
 
@@ -196,7 +199,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         return self._map(lambda scores, _: _shares(scores[:, :-1]), X)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of :meth:`predict_proba`, which stays finite where that is 0.
+        """Return the logarithm of :meth:`predict_proba`, even where that rounds to 0.
 
         Parameters
         ----------
@@ -218,9 +221,28 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         Returns
         -------
         ndarray of shape (n_texts, n_classes), or (n_texts,) with two labels
+            These are finite, as scorers and calibrators need: -1e9 stands for a prior of 0.
         """
-        logs = self.predict_log_proba(X)
+        logs = np.maximum(self.predict_log_proba(X), -1e9)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Abstaining is right only where ``y`` is ``undetermined``.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        float
+        """
+        answers = self.predict(X).tolist()
+        hits = list(map(eq, answers, read_labels_for(y, len(answers))))
+        if not hits:
+            raise ValueError("X has no texts to score.")
+        return float(np.average(hits, weights=check_sample_weight(sample_weight, len(hits))))
 
     def confidence(self, X: Any) -> Floats:
         """Return the probability of each text's likeliest label, allowing that it may have none.
@@ -262,7 +284,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
             confidences = _confidence(found.scores, found.n_words).tolist()
             ranges = pairwise(found.rows.searchsorted(np.arange(len(texts) + 1)).tolist())
             return [
-                _spans(text, found.gaps[a:b].tolist(), labels[a:b], confidences[a:b])
+                spans_of(text, found.gaps[a:b].tolist(), labels[a:b], confidences[a:b])
                 for text, (a, b) in zip(texts, ranges, strict=True)
             ]
 
@@ -285,7 +307,18 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         (string,) = texts_of(next(batches([text])))
         return explain(self._fitted(), string, self.predict_log_proba([string])[0], rival)
 
-    def _check_ngram(self) -> int:
+    def _count(self, part: Part) -> Evidence:
+        return Evidence.read(*part, self.verbose)
+
+    def _merge(self, first: Evidence, second: Evidence) -> Evidence:
+        return Evidence.merge([first, second])
+
+    def _estimate(self, counts: Evidence) -> Self:
+        model = DetectorModel.fit(_with_words(counts), self._settings(), self.n_jobs, self.verbose)
+        return self._adopt_checked(model)
+
+    def _settings(self) -> int:
+        """Check the parameters, and return ``ngram``."""
         self._check_threshold()
         count_threads(self.n_jobs)
         return check_integer("ngram", self.ngram, 1, MAX_NGRAM)
@@ -299,7 +332,10 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel]):
         """Adopt a new model, unless the other parameters do not suit it."""
         model.log_priors(self.priors)
         self._check_threshold()
-        read_labels([self.undetermined], "undetermined")
+        if not isinstance(self.undetermined, str | Real | None):
+            raise ValueError(
+                f"undetermined must be a string, a number or None; got {self.undetermined!r:.60}."
+            )
         return self._adopt(model)
 
     def _batches(self, X: Any) -> Iterator[Batch]:
@@ -347,15 +383,3 @@ def _log_shares(scores: Floats) -> Floats:
 
 def _confidence(scores: Floats, n_words: Offsets) -> Floats:
     return _shares(scores)[:, :-1].max(axis=1) * (n_words > 0)
-
-
-def _spans(text: str, gaps: list[list[int]], labels: list[Any], confidences: list[float]) -> Spans:
-    """Make spans of stretches. Neighbours that got one label join, with the lower confidence."""
-    kept: list[int] = []
-    for index, label in enumerate(labels):
-        if kept and labels[kept[-1]] == label:
-            confidences[kept[-1]] = min(confidences[kept[-1]], confidences[index])
-        else:
-            kept.append(index)
-    places = zip(kept, extents(text, [gaps[index] for index in kept]), strict=True)
-    return Spans((Span(labels[i], text[a:b], a, b, confidences[i]) for i, (a, b) in places), text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +14,14 @@ from sklm._core.checks import check_sample_weight
 from sklm._core.progress import progress
 from sklm._core.storage import State, require, stored_counts, stored_ids, stored_offsets
 from sklm.langid import _words
-from sklm.langid._labels import Label, label_ids, read_labels, sorted_labels
+from sklm.langid._labels import Label, label_ids, read_labels, read_labels_for, sorted_labels
 from sklm.langid._probes import Probes
 from sklm.langid._texts import texts_of
 from sklm.text._batches import batches
+
+_ALLOWANCE = 1.0  # nats a word, for each factor of e by which a label knows fewer words
+_ENOUGH_WORDS = 8000  # more make a model little better
+_NOVELTY = (0.01, 0.05)  # distinct words per token: at the first, a label has met all that it uses
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +40,8 @@ class Evidence:
         vocabulary, parts = Vocabulary(), []
         for batch in progress(batches(X), verbose, "Reading", "batches"):
             parts.append(Ragged.from_lengths(*_words.encode(texts_of(batch), vocabulary)))
-        texts, given = Ragged.concatenate(parts), read_labels(y)
-        if len(given) != texts.n_rows:
-            raise ValueError(
-                f"X has {texts.n_rows} texts but y has {len(given)} labels. Give one for each."
-            )
+        texts = Ragged.concatenate(parts)
+        given = read_labels_for(y, texts.n_rows)
         classes = sorted_labels(given)
         labels = label_ids(given, classes)
         weights = check_sample_weight(sample_weight, texts.n_rows)
@@ -90,11 +92,29 @@ class Evidence:
 
     def mixture(self) -> tuple[Floats, Floats]:
         """Return ln(tokens + types) by label, and the log of the types' share, for new words."""
-        labels, counts, size = self.counts.indices, self.counts.data, len(self.classes)
-        types = np.bincount(labels, np.minimum(counts, 1), size)
-        types = np.where(types > 0, types, 1)
-        log_totals = np.log(np.bincount(labels, counts, size) + types)
+        tokens, types = self._sizes
+        log_totals = np.log(tokens + types)
         return log_totals, np.log(types) - log_totals
+
+    def allowances(self) -> Floats:
+        """Return what each label gains per word for having had less text than another.
+
+        A model of less text gives any new text a lower probability, its own label's too. Left
+        alone, the label with the most text would win against all that resemble it.
+        """
+        tokens, types = self._sizes
+        shortfalls = np.log(min(types.max(), _ENOUGH_WORDS) / types).clip(0)
+        novelty = np.divide(types, tokens, out=np.zeros(len(types)), where=tokens > 0)
+        return _ALLOWANCE * shortfalls * np.interp(novelty, _NOVELTY, (0, 1))
+
+    @cached_property
+    def _sizes(self) -> tuple[Floats, Floats]:
+        """Each label's numbers of tokens and types. One without words gets a type, for new ones."""
+        labels = self.counts.indices.astype(np.intp)  # once, or each bincount would
+        counts, size = self.counts.data, len(self.classes)
+        types = np.bincount(labels, np.minimum(counts, 1), size)
+        tokens = np.bincount(labels, counts, size).astype(np.float64)
+        return tokens, np.where(types > 0, types, 1)
 
     def to_state(self) -> State:
         """Return the labels and arrays."""

@@ -29,6 +29,15 @@ def read_labels(y: Any, name: str = "y") -> list[Label]:
     return [_plain(label, row, name) for row, label in enumerate(labels)]
 
 
+def read_labels_for(y: Any, n_texts: int) -> list[Label]:
+    """Return ``y`` as `read_labels` does, if it has a label for each text."""
+    if len(labels := read_labels(y)) != n_texts:
+        raise ValueError(
+            f"X has {n_texts} texts but y has {len(labels)} labels. Give one for each."
+        )
+    return labels
+
+
 def _plain(label: Any, row: int, name: str) -> Label:
     if isinstance(label, str):
         return str.__str__(label)

@@ -30,6 +30,8 @@ _TRADITIONAL_SHARE = 0.2
 
 def pretrained_model(languages: Any, ngram: int, n_jobs: int | None, verbose: int) -> DetectorModel:
     """Load or build the model of some languages, or of all for None."""
+    if isinstance(languages, set | frozenset):
+        languages = list(languages)
     chosen = LANGUAGES if languages is None else as_list(languages)
     if not chosen:
         raise ValueError(

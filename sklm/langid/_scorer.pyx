@@ -35,6 +35,7 @@ WEIGHT_UNITS_PER_NAT = WEIGHT_UNITS
 cdef double LOAN_COST = 3
 cdef double RANDOM_COST = 2, RANDOM_LETTER_COST = log(27)
 cdef double UNSEEN_CHARACTER_GAIN = 4  # the labels' scores leave such characters out
+cdef double UNSEEN_SCRIPT_COST = 5  # per character, so that a Chinese name is like any other
 cdef double MAX_FOREIGN_GAIN = 8  # over the best label, so that the labels keep their order
 cdef double FOREIGN_EXPONENT = 0.3  # of its temperature, which no training text can tell
 
@@ -112,6 +113,7 @@ cdef class Scorer:
     cdef vector[Level] levels
     cdef Py_ssize_t n_labels, width
     cdef int32_t end, start
+    cdef int poll_shift  # a word counts as 2 ** this iterations
     cdef const int32_t[::1] symbol_of, word_offsets, word_labels
     cdef const double[::1] word_counts, log_totals, per_word, per_character
     cdef const uint8_t[:, ::1] rows
@@ -121,10 +123,13 @@ cdef class Scorer:
         self.owner, self.vocabulary, self.rows = spellings, evidence.vocabulary, rows
         self.n_labels = evidence.counts.shape[1]
         self.width = self.n_labels + 1
+        self.poll_shift = 4 if self.width < 256 else 8
         self.word_offsets, self.word_labels = evidence.counts.indptr, evidence.counts.indices
         self.word_counts = evidence.counts.data
-        self.log_totals, log_shares = evidence.mixture()
-        self.per_word = np.append(log_shares, 0)
+        log_totals, log_shares = evidence.mixture()
+        allowances = evidence.allowances()
+        self.log_totals = log_totals - allowances
+        self.per_word = np.append(log_shares + allowances, 0)
         self.per_character = spellings.floors
         self.end, self.start = len(spellings.alphabet), len(spellings.alphabet) + 2
         lookup = np.full(spellings.alphabet.max(initial=0) + 1, -1, np.int32)
@@ -210,7 +215,7 @@ cdef class Scorer:
             n_unseen += symbols[i] < 0
         if n_unseen == n - 2:  # a script that no label has
             for i in range(n_labels):
-                costs[i] = 255
+                costs[i] = <uint8_t>min(n_unseen * UNSEEN_SCRIPT_COST * STEPS, 255)
             costs[n_labels] = 0
             return
         for i in range(self.width):
@@ -280,7 +285,7 @@ cdef class Scorer:
                         simd.prefetch(&self.rows[reader.words[i].id, 0])
                         simd.prefetch(&self.rows[reader.words[i].id, width - 1])
                 for i in range(n):
-                    poll(i << 4 | 15)
+                    poll((i + 1 << self.poll_shift) - 1)
                     costs = self.costs_of(reader, i, &scratch)
                     for j in range(width):
                         totals[j] += costs[j]
@@ -306,7 +311,7 @@ cdef class Scorer:
                 reader.read(row, self.vocabulary)
                 n_words[row] = reader.words.size()
                 for i in range(reader.words.size()):
-                    poll(i << 4 | 15)
+                    poll((i + 1 << self.poll_shift) - 1)
                     own, word = self.costs_of(reader, i, &scratch), reader.words[i]
                     costs.insert(costs.end(), own, own + self.width)
                     places.push_back(word.start)

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Floats, Ids
 from sklm._core.progress import progress
 from sklm._core.storage import State, require, stored_array, stored_ids, stored_offsets
 from sklm._core.threads import thread_map
@@ -23,11 +24,12 @@ from sklm.langid._evidence import Evidence
 from sklm.langid._scorer import MAX_NGRAM, WEIGHT_UNITS_PER_NAT
 from sklm.lm._counts import NgramCounts
 from sklm.lm._smoothing import Smoothing
-from sklm.lm._spelling import _characters as code_points
+from sklm.lm._spelling import code_points
 from sklm.lm._trie import N_SPECIAL, Trie
 
 _MANY_WORDS = 10_000  # with more, a label does without the long n-grams that one word alone has
 _BACKGROUND_NGRAM = 2
+_WORDS_AT_ONCE = 1 << 16  # counting takes about 300 bytes a word
 
 
 class _Part(NamedTuple):
@@ -51,14 +53,21 @@ class Spellings:
     @classmethod
     def fit(cls, evidence: Evidence, ngram: int, n_jobs: int | None, verbose: int) -> Self:
         """Learn from each of a label's words once, since new words resemble rare ones."""
-        text = evidence.vocabulary.to_state()["text"].tobytes().decode(errors="surrogatepass")
-        alphabet = np.array(sorted(map(ord, set(text))), np.int32)
+        alphabet = _alphabet(evidence.vocabulary)
+
+        def count(words: Ids, weights: Floats, order: int) -> NgramCounts:
+            spelt = code_points(evidence.vocabulary.take(words).words)
+            symbols = spelt.with_values(alphabet.searchsorted(spelt.values).astype(np.int32))
+            return NgramCounts.count(symbols, len(alphabet), order, weights)
 
         def learn(job: tuple[Ids, Floats, int]) -> _Part:
             words, weights, order = job
-            spelt = code_points(evidence.vocabulary.take(words).words)
-            symbols = spelt.with_values(alphabet.searchsorted(spelt.values).astype(np.int32))
-            return _learn(symbols, weights, len(alphabet), order)
+            if not len(words):
+                return _uniform(len(alphabet))
+            cuts = range(_WORDS_AT_ONCE, len(words), _WORDS_AT_ONCE)
+            pieces = zip(np.split(words, cuts), np.split(weights, cuts), strict=True)
+            counts = [count(*piece, order) for piece in pieces]
+            return _learn(_total(counts, len(alphabet)), len(words))
 
         parts = thread_map(learn, _jobs(evidence, ngram), n_jobs)
         total = len(evidence.classes) + 1
@@ -100,15 +109,28 @@ def _jobs(evidence: Evidence, ngram: int) -> Iterator[tuple[Ids, Floats, int]]:
     yield np.arange(len(weights), dtype=np.int32), weights, min(_BACKGROUND_NGRAM, ngram)
 
 
-def _learn(words: Ragged, weights: Floats, n_characters: int, ngram: int) -> _Part:
-    if not words.n_rows:
-        trie = Trie.of_symbols(n_characters + N_SPECIAL)
-        return _Part(trie, [np.zeros(trie.n_symbols, np.int16)], -np.log(n_characters + 2))
-    prune = (0, 0, 0, 1) if words.n_rows > _MANY_WORDS else (0,)
-    counts = NgramCounts.count(words, n_characters, ngram, weights)
+def _alphabet(vocabulary: Vocabulary) -> Ids:
+    text = vocabulary.to_state()["text"].tobytes().decode(errors="surrogatepass")
+    return np.array(sorted(map(ord, set(text))), np.int32)
+
+
+def _total(counts: list[NgramCounts], n_characters: int) -> NgramCounts:
+    if len(counts) == 1:
+        return counts[0]
+    symbols = np.arange(n_characters, dtype=np.int32)
+    return NgramCounts.merge([(own, symbols) for own in counts], n_characters)
+
+
+def _uniform(n_characters: int) -> _Part:
+    trie = Trie.of_symbols(n_characters + N_SPECIAL)
+    return _Part(trie, [np.zeros(trie.n_symbols, np.int16)], -np.log(n_characters + 2))
+
+
+def _learn(counts: NgramCounts, n_words: int) -> _Part:
+    prune = (0, 0, 0, 1) if n_words > _MANY_WORDS else (0,)
     table = Smoothing("kneser-ney", prune=prune).estimate(counts)
     trie, logs, backoffs = table.trie, table.log_probas, table.backoffs
-    floor = float(logs[0][n_characters + 1])
+    floor = float(logs[0][-2])  # of the unknown symbol
     corrections = [np.append(logs[0][:-1] - floor, 0)]  # the start symbol is never predicted
     suffixes = trie.words[0]
     for level in range(1, trie.ngram):

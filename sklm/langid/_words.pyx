@@ -17,13 +17,14 @@ from sklm._core.interrupt cimport poll
 cdef enum:
     CODE = 0x1FFFFF
     DOT_ABOVE = 0x307
+    N_DOMAINS = 10
 
 cdef const uint32_t* blocks[0x1100]  # each is made when a text first needs it
 cdef dict owners = {}
 
 # Longer top-level domains would be taken for words after a missing space.
-cdef uint32_t[7] DOMAINS = [
-    int.from_bytes(name, "big") for name in b"com org net edu gov biz info".split()
+cdef uint32_t[N_DOMAINS] DOMAINS = [
+    int.from_bytes(name, "big") for name in b"com org net edu gov biz info app dev xyz".split()
 ]
 cdef uint32_t WWW = int.from_bytes(b"www", "big")
 
@@ -56,11 +57,12 @@ cdef inline bint is_in_name(uint32_t unit) noexcept nogil:
 
 
 cdef Py_ssize_t address_start(const Text* text, Py_ssize_t i, Py_ssize_t limit) except -1 nogil:
-    """Go back over the names before `i`."""
+    """Go back over the names before `i`, or over the one name of a scheme."""
     cdef uint32_t unit
+    cdef bint dotted = character(text, i) != c":"
     while i > limit:
         unit = <uint32_t>unit_at(text, i - 1)
-        if not (is_in_name(unit) or unit & CODE == c"." or unit & CODE == c"+"):
+        if not (is_in_name(unit) or dotted and unit & CODE == c"." or unit & CODE == c"+"):
             break
         i -= 1
     return i
@@ -96,6 +98,14 @@ cdef uint32_t short_name(const Text* text, Py_ssize_t i, int step) except? 1 nog
     return 0
 
 
+cdef bint has_path(const Text* text, Py_ssize_t i) except -1 nogil:
+    """Tell whether a slash follows the name that starts at `i`, which has several letters."""
+    cdef Py_ssize_t stop = i
+    while role_of(<uint32_t>unit_at(text, stop)) == LETTER and character(text, stop) < 0x80:
+        stop += 1
+    return stop - i > 1 and unit_at(text, stop) & CODE == c"/"
+
+
 cdef bint is_address(const Text* text, Py_ssize_t i, uint32_t c) except -1 nogil:
     """Tell whether the dot, colon or at sign at `i` shows that it lies in an address."""
     cdef uint32_t name, after = <uint32_t>unit_at(text, i + 1)
@@ -107,10 +117,10 @@ cdef bint is_address(const Text* text, Py_ssize_t i, uint32_t c) except -1 nogil
     if not is_in_name(<uint32_t>unit_at(text, i - 1)):
         return False
     name = short_name(text, i + 1, 1)
-    for n in range(7):
+    for n in range(N_DOMAINS):
         if name == DOMAINS[n]:
             return True
-    return 0xFF < name <= 0xFFFF or short_name(text, i - 1, -1) == WWW
+    return 0xFF < name <= 0xFFFF or short_name(text, i - 1, -1) == WWW or has_path(text, i + 1)
 
 
 @cython.final

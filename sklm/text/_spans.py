@@ -19,13 +19,14 @@ class Span(NamedTuple):
     Attributes
     ----------
     label : str or int
-        The tag, without a prefix such as ``B-``.
+        A tagger's tag, without a prefix such as ``B-``; or a language, or a kind of name.
     text : str
         The characters from ``start`` to ``end``.
     start, end : int
         Offsets into the string, or into the tokens joined by spaces.
     confidence : float
-        The probability that exactly this stretch has this label.
+        From 0 to 1. The probability that exactly this stretch has this label or, from a
+        :class:`LanguageDetector`, its confidence in the stretch as a text of its own.
 
     Examples
     --------

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import cross_val_score
 
 from sklm import LanguageDetector, MarkovLanguageModel
-from sklm.langid import _model
+from sklm.langid import _model, _segments, _spellings
 from sklm.langid._calibration import Temperature, fit_temperature
 
 ENGLISH = ["the train leaves in the morning", "good morning to the children", "a taxi is waiting"]
@@ -45,6 +47,35 @@ def test_ready_rows_change_no_result(monkeypatch):
     expected = LanguageDetector().fit(X, Y).predict_proba(QUERIES)
     monkeypatch.setattr(_model, "_ROWS_SIZE", 9)
     assert_array_equal(LanguageDetector().fit(X, Y).predict_proba(QUERIES), expected)
+
+
+def test_counting_words_in_pieces_changes_no_result(monkeypatch):
+    expected = LanguageDetector().fit(X, Y).confidence(QUERIES)
+    monkeypatch.setattr(_spellings, "_WORDS_AT_ONCE", 4)
+    assert_array_equal(LanguageDetector().fit(X, Y).confidence(QUERIES), expected)
+
+
+def test_a_label_with_little_text_is_not_drowned():
+    """Two dialects have the same Zipfian words, but spell one sound differently."""
+    random = np.random.default_rng(0)
+    syllables = [a + b for a in "bdgklmnprst" for b in "aeiou"]
+    words = ["".join(random.choice(syllables, 1 + rank % 3)) for rank in range(5000)]
+    shares = 1 / np.arange(1, 5001)
+
+    def texts(n, spelling):
+        drawn = random.choice(words, (n, 15), p=shares / shares.sum())
+        return [" ".join(row).replace("k", spelling) for row in drawn]
+
+    detector = LanguageDetector(priors="uniform")
+    detector.fit(texts(200, "k") + texts(8, "g"), ["large"] * 200 + ["small"] * 8)
+    assert detector.score(texts(200, "k"), ["large"] * 200) > 0.6
+    assert detector.score(texts(200, "g"), ["small"] * 200) > 0.6
+
+
+def test_labels_that_have_met_all_their_words_get_no_allowance():
+    detector = LanguageDetector().fit(["yes no " * 500, "yes no maybe never " * 250], [0, 1])
+    odds = detector.decision_function(["yes"]) * Temperature().scale
+    assert_allclose(odds, np.log(0.25 / 0.5), atol=0.1)
 
 
 def test_methods_agree():
@@ -136,6 +167,27 @@ def test_numbers_stay_numbers_beside_the_undetermined_label():
     assert detector.set_params(undetermined=-1).predict([X[0], "123"]).tolist() == [1, -1]
 
 
+def test_abstaining_counts_as_wrong_whatever_the_labels():
+    detector = LanguageDetector(threshold=0.5).fit(X, [1, 1, 1, 2, 2, 2])
+    assert detector.score([X[0], "123"], [1, 1], sample_weight=[3, 1]) == 0.75
+    assert detector.set_params(undetermined=-1).score([X[0], "123"], [1, -1]) == 1
+    with pytest.raises(ValueError, match="2 texts but y has 1"):
+        detector.score(X[:2], [1])
+
+
+def test_undetermined_may_be_none():
+    detector = LanguageDetector(threshold=0.5, undetermined=None).fit(X, Y)
+    assert detector.predict([X[0], "123"]).tolist() == ["en", None]
+    with pytest.raises(ValueError, match="undetermined must be"):
+        LanguageDetector(undetermined=["und"]).fit(X, Y)
+
+
+def test_a_label_that_is_ruled_out_does_not_spoil_calibration():
+    calibrated = CalibratedClassifierCV(LanguageDetector(priors=[0, 1, 1]), cv=2)
+    calibrated.fit([*X, "der Zug", "die Kinder"], [*Y, "de", "de"])
+    assert_allclose(calibrated.predict_proba(QUERIES).sum(axis=1), 1)
+
+
 def test_fitting_calibrates():
     detector, (texts, y) = LanguageDetector().fit(*dialects(3000)), dialects(2000, seed=1)
     assert detector.predict_proba(texts).max(axis=1).mean() == pytest.approx(
@@ -179,6 +231,30 @@ def test_reasons_add_up_to_the_log_odds():
     assert detector.explain("12").reasons == []
     with pytest.raises(ValueError, match="rival"):
         detector.explain(text, rival="de")
+
+
+@pytest.mark.parametrize("threshold", [0, 0.5])
+def test_lattices_of_contenders_give_the_same_spans(monkeypatch, threshold):
+    detector = LanguageDetector(threshold=threshold).fit([*X, "der Zug"], [*Y, "de"])
+    texts = ["", ". ".join(X), "12", f"{X[3]}. доброе утро всем вам. {X[0]}", X[0]]
+    expected = detector.parse(texts, switch_cost=5).tolist()
+    assert len(expected[1]) == 2
+    monkeypatch.setattr(_segments, "_MAX_TAGS", 1)
+    monkeypatch.setattr(_segments, "_BLOCK", 4)
+    assert detector.parse(texts, switch_cost=5).tolist() == expected
+
+
+def test_parsing_does_not_take_the_square_of_the_labels():
+    letters = np.random.default_rng(0).choice(list("abcdefghij"), (500, 5, 6))
+    texts = [" ".join(map("".join, words)) for words in letters]
+    detector = LanguageDetector(ngram=1).fit(texts, range(500))
+    detector.predict(texts[:1])
+    tracemalloc.start()
+    (spans,) = detector.parse([f"{texts[7]}. {texts[300]}"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [span.label for span in spans] == [7, 300]
+    assert peak < 8 * 500**2
 
 
 def test_a_million_words():

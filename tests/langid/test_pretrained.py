@@ -41,6 +41,11 @@ def test_abstains_on_other_languages(detector, text):
     assert detector.predict_proba([text]).sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("name", ["Иван", "王小明"])
+def test_a_name_in_another_script_is_no_reason_to_abstain(detector, name):
+    assert detector.confidence([f"I met {name} yesterday at the station"])[0] > 0.5
+
+
 def test_abstains_when_unsure(detector):
     assert detector.set_params(threshold=0.9).predict(["radio taxi"])[0] == "und"
 
@@ -83,12 +88,18 @@ def test_chinese_and_japanese():
 def test_progress_shows_for_a_build_and_the_cache_gives_the_same(capsys):
     built = LanguageDetector.pretrained(["TL", "is"])
     assert "word lists" in capsys.readouterr().err
-    loaded = LanguageDetector.pretrained(("is", "fil", "is"))
+    loaded = LanguageDetector.pretrained({"is", "fil", "IS"})
     assert capsys.readouterr().err == ""
     assert loaded.classes_.tolist() == ["is", "tl"]
     assert_array_equal(
         loaded.predict_proba(["salamat takk"]), built.predict_proba(["salamat takk"])
     )
+
+
+@pytest.mark.usefixtures("short_lists")
+def test_pretrained_languages_get_no_allowance():
+    evidence = LanguageDetector.pretrained(["is", "ja"], verbose=0)._fitted().evidence
+    assert not evidence.allowances().any()
 
 
 @pytest.mark.usefixtures("short_lists")

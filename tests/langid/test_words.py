@@ -27,6 +27,8 @@ def words(text):
         ("see https://fr.example.org/Été?q=le+train now", "see now"),
         ("see WWW.example.museum, example.com/le/train or le-monde.fr", "see or"),
         ("to josé.du+pont@exemple.fr and @le_train", "to and"),
+        ("Thanks...https://t.co/x", "thanks"),
+        ("get weather.app or the-shop.online/red/shoes and/or 3 p.m/a", "get or and or p m a"),
         ("请看https://example.com了解", "请 看 了 解"),
         ("https://zh.example.org/wiki/中国 ok", "ok"),
         ("the end.Then more: yes @ home", "the end then more yes home"),
