@@ -73,13 +73,12 @@ class BaumWelch:
         step = max(min(_CHUNK_TOKENS, _CHUNK_WORK // size**2), 1)
         cuts = sequences.offsets.searchsorted(np.arange(0, len(sequences.values), step))
         self._chunks = []
+        places = np.empty(len(corpus.vocabulary), np.int32)
         for start, stop in pairwise(np.union1d(cuts, [sequences.n_rows]).tolist()):
             ids, offsets = sequences.rows(start, stop)
-            words, slots = np.unique(ids, return_inverse=True)
+            words, slots = _renumbered(ids, places)
             tokens = slice(sequences.offsets[start], sequences.offsets[stop])
-            self._chunks.append(
-                _Chunk(slice(start, stop), tokens, offsets, words, slots.astype(np.int32))
-            )
+            self._chunks.append(_Chunk(slice(start, stop), tokens, offsets, words, slots))
 
     def run(self, start: Tables, iterations: Iterable[int], tol: float) -> Run:
         """Iterate from some probabilities, until the loss falls by less than ``tol``."""
@@ -127,6 +126,15 @@ class BaumWelch:
             step_counts += by_step
             total += float(self._weights[chunk.rows] @ log_z)
         return total, step_counts
+
+
+def _renumbered(ids: Ids, places: Ids) -> tuple[Ids, Ids]:
+    """Return the distinct ids and each one's place among them. ``places`` is scratch space."""
+    numbers = np.arange(len(ids), dtype=np.int32)
+    places[ids] = numbers
+    distinct = np.sort(ids[places[ids] == numbers])
+    places[distinct] = numbers[: len(distinct)]
+    return distinct, places[ids]
 
 
 def _padded(table: Floats) -> Floats:

@@ -35,7 +35,8 @@ class Tally:
     @classmethod
     def of_table(cls, table: Floats) -> Self:
         """Take the cells of an array that are not 0."""
-        return cls(np.argwhere(table).astype(np.int32, order="C"), table[table != 0])
+        filled = table != 0
+        return cls(np.stack(filled.nonzero(), axis=1, dtype=np.int32), table[filled])
 
     @classmethod
     def merge(cls, parts: list[tuple["Tally", list[Ids]]], shape: tuple[int, ...]) -> Self:
@@ -167,7 +168,6 @@ class HMMCounts:
         vocabulary = Vocabulary.from_state(state["vocabulary"])
         # A tagger that has seen no sequence has counts without tags.
         tags = TagSet(()) if state["tags"] == [] else TagSet.from_state(state["tags"])
-        state = cls.blank(tags).to_state() | state  # older states lack the last two parts
         paths = stored_array(state["paths"], "the paths", np.int16, (None, REMEMBERED))
         require(((paths >= 0) & (paths <= len(tags))).all(), "the paths are out of range")
         return cls(

@@ -53,7 +53,7 @@ class Guesser:
             return cls(max_suffix, Vocabulary([""]), even, folded, none), none
         hints, own_hints = _hints(folded.intern(map(str.casefold, words)), totals, word_tags)
         rare = totals <= max(_RARE, np.median(totals)) + SLACK
-        rare_words = tuple(compress(words, rare.tolist()))
+        rare_words, other_words = (tuple(compress(words, m.tolist())) for m in (rare, ~rare))
         seen = Vocabulary()
         chains = signatures(rare_words, own_hints[rare], max_suffix, seen, True)
         kept = np.bincount(chains[chains >= 0]) >= 2
@@ -61,24 +61,21 @@ class Guesser:
         classes = seen.subset(kept)
         chains = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[chains]
 
-        # Each word has one vote, shared among its tags; a word of fractional weight has less.
-        votes = sparse.diags_array(1 / np.maximum(totals[rare], 1)) @ word_tags[rare]
-        guesses = np.empty((len(classes), n_tags))
-        for depth, column in enumerate(chains.T):
-            members = np.flatnonzero(column >= 0)
-            nodes, first, rows = np.unique(column[members], return_index=True, return_inverse=True)
-            membership = (np.ones(len(members)), (rows, members))
-            counts = (sparse.csr_array(membership, (len(nodes), len(column))) @ votes).toarray()
-            if depth:
-                counts += _DEFERENCE * guesses[chains[members[first], depth - 1]]
-            else:
-                counts += 1 / counts.shape[1]
-            guesses[nodes] = counts / counts.sum(axis=1, keepdims=True)
+        # A more specific signature was always added later, so it has the higher id.
+        own_classes = np.empty(len(words), np.int32)
+        own_classes[rare] = chains.max(axis=1)
+        others = signatures(other_words, own_hints[~rare], max_suffix, classes, False)
+        own_classes[~rare] = others.max(axis=1)
+
+        # Each rare word has one vote, shared among its tags; a word of fractional weight has less.
+        sizes = np.diff(word_tags.indptr)
+        cells = (own_classes.astype(np.int64) * n_tags).repeat(sizes) + word_tags.indices
+        shares = (rare / np.maximum(totals, 1)).repeat(sizes) * word_tags.data
+        votes = np.bincount(cells, shares, len(classes) * n_tags).reshape(-1, n_tags)
+        guesses = _interpolated(votes, chains)
         if (wordless := word_tags.sum(axis=0) == 0).any():  # no spelling speaks against those
             guesses[:, wordless] = guesses[0, wordless]
             guesses /= guesses.sum(axis=1, keepdims=True)
-        # A more specific signature was always added later, so it has the higher id.
-        own_classes = signatures(words, own_hints, max_suffix, classes, False).max(axis=1)
         if listed:
             classes.intern(map(_hint_key, range(n_tags)))
             hinted = _HINT_TRUST * np.eye(n_tags) + (1 - _HINT_TRUST) * guesses[0]
@@ -122,6 +119,21 @@ class Guesser:
 
 def _hint_key(hint: int) -> str:
     return f"\x7f{hint}"  # a signature begins with a shape, which is below 64
+
+
+def _interpolated(votes: Floats, chains: Ids) -> Floats:
+    """Turn the votes in each word's most specific class into every class's distribution."""
+    parents, depths = np.zeros((2, len(votes) + 1), np.intp)  # the last place takes the -1s
+    parents[chains[:, 1:]], depths[chains] = chains[:, :-1], np.arange(chains.shape[1])
+    levels = [np.flatnonzero(depths[:-1] == depth) for depth in range(1, chains.shape[1])]
+    for nodes in reversed(levels):
+        np.add.at(votes, parents[nodes], votes[nodes])
+    votes[0] += 1 / votes.shape[1]
+    votes[0] /= votes[0].sum()
+    for nodes in levels:
+        counts = votes[nodes] + _DEFERENCE * votes[parents[nodes]]
+        votes[nodes] = counts / counts.sum(axis=1, keepdims=True)
+    return votes
 
 
 def _hints(folds: Ids, totals: Floats, word_tags: sparse.csr_array) -> tuple[Ids, Ids]:

@@ -182,9 +182,11 @@ class Learner:
         if not tags.any():
             return start
         words, steps, rows = start.words.copy(), start.steps.copy(), np.append(tags, tags.all())
-        words[:-1, tags] *= self.rng.standard_exponential((len(words) - 1, tags.sum()))
+        columns = slice(None) if tags.all() else tags  # a slice needs no copy
+        words[:-1, columns] *= self.rng.standard_exponential((len(words) - 1, tags.sum()))
         steps[rows] *= self.rng.standard_exponential((rows.sum(), len(steps)))
-        return Tables(words / words.sum(axis=0), steps / steps.sum(axis=1, keepdims=True))
+        words /= words.sum(axis=0)
+        return Tables(words, steps / steps.sum(axis=1, keepdims=True))
 
 
 def _expected_counts(run: Run, data: TaggedCorpus) -> HMMCounts:
@@ -194,6 +196,6 @@ def _expected_counts(run: Run, data: TaggedCorpus) -> HMMCounts:
     return replace(
         HMMCounts.blank(data.tags),
         vocabulary=data.corpus.vocabulary.subset(seen),
-        emissions=Tally.of_table(np.where(kept, words, 0)[seen]),
+        emissions=Tally.of_table((words * kept)[seen]),
         bigrams=Tally.of_table(steps),
     )
