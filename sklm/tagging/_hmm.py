@@ -259,6 +259,24 @@ class HMMTagger(BootstrappingTagger, Counting[HMMCounts]):
         parts = self._map(lambda lattice, _: lattice.marginals()[1], self._batches(X))
         return np.concatenate([np.empty(0), *parts])
 
+    def emission_proba(self) -> Floats:
+        """Compute P(word given tag), which shows what each tag has learnt.
+
+        Returns
+        -------
+        ndarray of shape (n_tags, n_words + 1)
+            Rows are as in ``classes_`` and columns as in ``vocabulary_``. The last column is for
+            all unknown words together.
+
+        Examples
+        --------
+        >>> from sklm import HMMTagger
+        >>> tagger = HMMTagger(lexicons={"color": {"blue": 1, "red": 3}}, word_smoothing=0).fit()
+        >>> tagger.emission_proba()
+        array([[0.25, 0.75, 0.  ]])
+        """
+        return self._fitted().emissions.probabilities()
+
     def sample(
         self, n_samples: int = 1, random_state: Any = None, *, max_length: int = 200
     ) -> tuple[list[list[str]], list[list[Tag]]]:

@@ -72,6 +72,13 @@ class Emissions:
             shares = self._novelty[classes] + np.log(_STOP) + n_bytes * np.log((1 - _STOP) / 256)
         return self._gather(ids, classes, shares)
 
+    def probabilities(self) -> Floats:
+        """Return for each tag the probability of each known word, and last of all the others."""
+        ids = np.arange(len(self.known_classes), dtype=np.int32)
+        known = np.exp(self.scores(ids, Vocabulary())).T
+        unknown = np.exp(self._guesses + self._novelty[:, None]).sum(axis=0)
+        return np.column_stack([known, unknown])
+
     def table(self, ids: Ids, words: Vocabulary, frequencies: Floats) -> tuple[Floats, Floats]:
         """Return P(word given tag) and g(tag given word) for the words of a corpus.
 

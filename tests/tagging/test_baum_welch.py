@@ -147,6 +147,14 @@ def test_the_loss_never_rises(start, smoothing):
     assert np.isfinite(tagger.score_samples(TEXTS)).all()
 
 
+@pytest.mark.parametrize("smoothing", [0, 0.5, 3])
+def test_emission_proba_is_what_the_scores_use(smoothing):
+    tagger = HMMTagger(n_states=3, word_smoothing=smoothing, max_iter=2, random_state=0)
+    table = tagger.fit(["a b c", "e d", "d d a e", "c"]).emission_proba()
+    assert_allclose(table[:, :-1], emissions_of(tagger))
+    assert_allclose(table.sum(axis=1), 1)
+
+
 def test_the_tolerance_ends_the_iterations():
     tagger = HMMTagger(n_states=3, tol=1e-3, random_state=0, **PLAIN).fit(TEXTS)
     gains = -np.diff(tagger.loss_curve_)
