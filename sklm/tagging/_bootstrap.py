@@ -17,7 +17,7 @@ from sklm.tagging._constraints import allowed_steps
 from sklm.tagging._hmm_learner import Learner
 from sklm.tagging._hmm_lists import Pattern, read_patterns
 from sklm.tagging._hmm_model import HMM
-from sklm.tagging._proposals import Proposal, Proposals, read_decisions
+from sklm.tagging._proposals import Proposal, Proposals, TagNames, read_decisions
 from sklm.text._batches import Batch, as_list
 from sklm.text._tags import UNSEEN
 from sklm.text._tokenizer import make_splitter
@@ -158,7 +158,7 @@ class BootstrappingTagger(Tagger[HMM]):
             each cell of ``decision``. Tags in ``correction`` are accepted in place of the row's
             pattern, which is rejected.
         accept, reject : iterable of patterns or of :class:`~sklm.tagging.Proposal`, optional
-            Decisions without a table, or that overrule it.
+            Decisions without a table, or that overrule it. A string is read like a table's cell.
         encoding : str, default="utf-8"
             That of the file.
 
@@ -195,8 +195,14 @@ def _patterns(given: Any, name: str, model: HMM) -> dict[Pattern, float]:
     """Return the patterns of ``accept`` or ``reject``."""
     if (items := list(given) if isinstance(given, set | dict) else as_list(given)) is None:
         raise ValueError(f"{name} must be a list of patterns or of proposals; got {given!r:.60}.")
-    plain = (each.pattern if isinstance(each, Proposal) else each for each in items)
-    patterns = read_patterns([(each, 1.0) for each in plain], name)
+    names = TagNames(model.tags)
+
+    def tags_of(item: Any) -> Any:
+        if isinstance(item, str) and item.strip():  # spelt as in a table
+            return names.parse(item, name)
+        return item.pattern if isinstance(item, Proposal) else item
+
+    patterns = read_patterns([(tags_of(item), 1.0) for item in items], name)
     for pattern in patterns:
         ids: Ids = model.tags.encode(pattern)
         if UNSEEN in ids:

@@ -79,7 +79,8 @@ class Lists:
                 raise ValueError(
                     f"The patterns or transitions have the tag {tag!r}, but lexicons and emissions "
                     f"have only {TagSet(self.listed).tags!r:.200}. Check its spelling, or give it "
-                    "an empty list in lexicons if it may have any word."
+                    "an empty list in lexicons if it may have any word. A pattern whose tags are "
+                    "integers or hold spaces must be a list."
                 )
 
 
@@ -111,6 +112,11 @@ def _word_lists(name: str, given: Any) -> Iterator[tuple[Tag, list[Any], Floats]
     for key, own in (given or {}).items():
         tag, where = _tag(key, name), f"{name}[{key!r}]"
         entries, weights = _weighted(own, where, of_tags=False)
+        if _is_counted(own) and entries and isinstance(entries[0], Integral):
+            raise ValueError(
+                f"{where} is a Series of numbers. Convert it with astype(str) if they are the "
+                "entries, or index it by the entries if they are weights."
+            )
         for number, entry in enumerate(entries):
             if not isinstance(entry, str):
                 entries[number] = tokens = as_list(entry)
@@ -162,8 +168,7 @@ def _weighted(given: Any, name: str, *, of_tags: bool) -> tuple[list[Any], Float
     """Return the entries of a list, and their weights: 1, or what a dict or a pair says."""
     if isinstance(given, Iterator):
         raise ValueError(f"{name} is an iterator, which one fit would use up. Make a list of it.")
-    counted = hasattr(given, "items") and getattr(given, "dtype", np.dtype(object)).kind in "iuf"
-    if isinstance(given, Mapping) or counted:  # or a Series, as value_counts returns it
+    if isinstance(given, Mapping) or _is_counted(given):
         pairs = list(given.items())
     else:
         items = sorted(given, key=repr) if isinstance(given, Set) else as_list(given)
@@ -177,6 +182,11 @@ def _weighted(given: Any, name: str, *, of_tags: bool) -> tuple[list[Any], Float
         if type(weight) not in (int, float) or not 0 <= weight <= MAX_WEIGHT:
             check_number(f"The weight of {entry!r:.60} in {name}", weight, 0, MAX_WEIGHT)
     return [entry for entry, _ in pairs], np.array([weight for _, weight in pairs], np.float64)
+
+
+def _is_counted(given: Any) -> bool:
+    """Tell a Series of weights, as ``value_counts`` returns it."""
+    return hasattr(given, "items") and getattr(given, "dtype", np.dtype(object)).kind in "iuf"
 
 
 def _is_pair(item: Any, of_tags: bool) -> bool:

@@ -121,7 +121,7 @@ class Proposals(list[Proposal]):
 
 def read_decisions(table: Any, tags: TagSet, encoding: str) -> dict[Pattern, bool]:
     """Return whether each pattern on which a reviewed table decides is accepted."""
-    names = _TagNames(tags)
+    names = TagNames(tags)
     decided: dict[Pattern, tuple[bool, str]] = {}
     corrections = []
     for where, (pattern, decision, correction) in _table_rows(table, encoding):
@@ -151,7 +151,7 @@ def read_decisions(table: Any, tags: TagSet, encoding: str) -> dict[Pattern, boo
     return {p: accepted for p, (accepted, _) in decided.items()} | dict.fromkeys(corrections, True)
 
 
-class _TagNames:
+class TagNames:
     """Finds tags by their spelling, in any letter case if that leaves no doubt."""
 
     def __init__(self, tags: TagSet) -> None:
@@ -212,6 +212,8 @@ def _table_rows(table: Any, encoding: str) -> Iterator[tuple[str, tuple[Any, ...
             f"table must be a DataFrame or the path of a CSV file; got {table!r:.60}. To decide "
             "without a table, use accept= and reject=."
         )
+    if "pattern" in getattr(getattr(table, "index", None), "names", ()):
+        table = table.reset_index(drop="pattern" in table.columns)
     patterns, *others = (find_column(table, name) for name in _READ)
     if patterns is None or others == [None, None]:
         raise ValueError(

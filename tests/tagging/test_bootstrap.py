@@ -1,6 +1,7 @@
 """Bootstrapping, and curation through a table."""
 
 import csv
+import io
 import pickle
 import unicodedata
 from collections import Counter
@@ -113,6 +114,19 @@ def test_the_patterns_of_tagged_sequences_are_known(tagger):
     )
     found = pickle.loads(pickle.dumps(tagger)).bootstrap(X, "basic")
     assert {each.pattern for each in found} == {("color",), ("color", "color", "item")}
+
+
+@pytest.mark.parametrize("tags", [(1, 2), ("first name", "last name")])
+def test_the_cells_of_a_table_can_be_accepted_and_rejected(tags):
+    tagger = HMMTagger(lexicons={tags[0]: ["ann"], tags[1]: ["lee"]}).fit()
+    cells = tagger.bootstrap(["ann lee", "ann lee", "lee ann"]).to_frame()["pattern"]
+    assert tagger.curate(accept=cells[:1], reject=cells[1:]).patterns_ == {tags: 1, tags[::-1]: 0}
+
+
+@pytest.mark.parametrize("drop", [True, False])
+def test_the_patterns_may_be_the_index(tagger, drop):
+    table = pd.read_csv(io.StringIO(TABLE)).set_index("pattern", drop=drop)
+    assert tagger.curate(table).patterns_ == DECIDED
 
 
 def test_decisions_are_counted_once_and_never_proposed_again(tagger):
@@ -229,7 +243,8 @@ def test_a_faulty_file_is_explained_and_changes_nothing(tagger, old, new, messag
         ({"table": pd.DataFrame({"pattern": ["item"]})}, "columns 'pattern' and 'decision'"),
         ({"table": pd.DataFrame({"pattern": ["item"], "decision": [2]})}, "Row 0 of the table"),
         ({"accept": "color item"}, "accept must be a list"),
-        ({"reject": ["colour"]}, "reject has the tag 'colour'"),
+        ({"reject": ["colour"]}, "reject: 'colour' is not a tag"),
+        ({"reject": [["colour"]]}, "reject has the tag 'colour'"),
         ({"accept": ["item"], "reject": [("item",)]}, "in accept and in reject"),
     ],
 )

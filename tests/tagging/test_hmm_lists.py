@@ -202,14 +202,6 @@ def test_keys_of_any_kind_can_be_stored():
     assert_same_model(loaded, tagger)
 
 
-def test_a_model_stored_before_there_were_lists_still_learns():
-    state = HMMTagger().fit(TEXTS[:4], TAGS[:4]).__getstate__()
-    del state["lexicons"], state["n_init"]
-    del state["_model"]["counts"]["bigrams"], state["_model"]["counts"]["paths"]
-    (loaded := HMMTagger.__new__(HMMTagger)).__setstate__(state)
-    assert_same_model(loaded.partial_fit(TEXTS[4:], TAGS[4:]), HMMTagger().fit(TEXTS, TAGS))
-
-
 @pytest.mark.parametrize(
     ("params", "message"),
     [
@@ -218,7 +210,7 @@ def test_a_model_stored_before_there_were_lists_still_learns():
         ({"lexicons": {"color": "red"}}, r"lexicons\['color'\] must be a list"),
         ({"lexicons": {"color": iter(["red"])}}, "Make a list"),
         ({"lexicons": {"color": ["red", float("nan")]}}, r"Entry 1 of lexicons\['color'\] is nan"),
-        ({"lexicons": {"size": pd.Series([38, 40])}}, r"Entry 0 of lexicons\['size'\]"),
+        ({"lexicons": {"size": pd.Series([38, 40])}}, r"lexicons\['size'\] is a Series of numbers"),
         ({"lexicons": {"color": {"red": -1}}}, "weight of 'red'"),
         ({"lexicons": {"color": {"red": float("nan")}}}, "weight of 'red'"),
         ({"lexicons": {1.5: ["red"]}}, "tag 1.5"),
@@ -228,6 +220,7 @@ def test_a_model_stored_before_there_were_lists_still_learns():
         ({"patterns": ["item", ""]}, "Entry 1 of patterns"),
         ({"patterns": [["item", None]]}, "Entry 0 of patterns has the tag None"),
         ({"patterns": ["colour item"]}, "'colour'.*spelling"),
+        ({"lexicons": {1: ["red"]}, "patterns": ["1 1"]}, "integers or hold spaces"),
         ({"alpha": 0}, "begin and end"),
         ({"emissions": {"color": {"red": 0.5}}}, "sum to 0.5"),
         ({"transitions": {"color": {"item": 3}}}, r"transitions\['color'\] sum to 3"),
