@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from sklm._core.extras import import_extra
 
-_AS_IT_IS = {"parse_math": False, "usetex": False}  # labels are users' text
+AS_IT_IS = {"parse_math": False, "usetex": False}  # labels are users' text
 _MAX_LABEL = 32  # characters
-_LARGEST_FONT, _SMALLEST_FONT = 10, 5  # points
+_LARGEST_FONT, SMALLEST_FONT = 10, 5  # points
 _ROW_HEIGHT, _CHARACTER_WIDTH = 0.3, 0.085  # inches, in the largest font
-_MAX_SIDE = 100  # inches; a larger picture would take hundreds of megabytes
+MAX_SIDE = 100  # inches; a larger picture would take hundreds of megabytes
 
 
 class Grid(NamedTuple):
@@ -63,14 +63,14 @@ class HeatmapDisplay(ABC):
         self
         """
         grid = self._grid()
-        rows, columns = list(map(_label, grid.rows)), list(map(_label, grid.columns))
+        rows, columns = list(map(short_label, grid.rows)), list(map(short_label, grid.columns))
         if not grid.values.size or grid.values.shape != (len(rows), len(columns)):
             raise ValueError(
                 f"The values have shape {grid.values.shape}, but the labels are for "
                 f"{(len(rows), len(columns))}. Give a label for each row and column, at least one."
             )
         cells = _cells(grid, values_format) if include_values else {}
-        cell_width = max(_ROW_HEIGHT, _width(["0", *cells.values()]) + 0.06)
+        cell_width = max(_ROW_HEIGHT, text_width(["0", *cells.values()]) + 0.06)
         if ax is None:
             ax = _new_axes(rows, columns, cell_width)
         self.ax_, self.figure_ = ax, ax.figure
@@ -85,10 +85,14 @@ class HeatmapDisplay(ABC):
         )
 
         width, height = ax.bbox.size / ax.figure.dpi / (len(columns), len(rows))  # of a cell
-        ax.set_yticks(range(len(rows)), rows, fontsize=_font(height, 0.18), **_AS_IT_IS)
-        upright = 90 if _width(columns) > width else 0
+        ax.set_yticks(range(len(rows)), rows, fontsize=font_size(height, 0.18), **AS_IT_IS)
+        upright = 90 if text_width(columns) > width else 0
         ax.set_xticks(
-            range(len(columns)), columns, fontsize=_font(width, 0.18), rotation=upright, **_AS_IT_IS
+            range(len(columns)),
+            columns,
+            fontsize=font_size(width, 0.18),
+            rotation=upright,
+            **AS_IT_IS,
         )
         # A tall grid is read from its top, so that is where the columns are named.
         ax.xaxis.tick_top()
@@ -105,8 +109,8 @@ class HeatmapDisplay(ABC):
                 self.im_, ax=ax, label=grid.value_title, shrink=shrink, anchor=(0, 1)
             )
 
-        font = 0.85 * min(_font(width, cell_width), _font(height, 0.18))
-        if font >= _SMALLEST_FONT:
+        font = 0.85 * min(font_size(width, cell_width), font_size(height, 0.18))
+        if font >= SMALLEST_FONT:
             for (row, column), text in cells.items():
                 brightness = np.dot(self.im_.to_rgba(grid.values[row, column]), (0.3, 0.6, 0.1, 0))
                 style = {"color": "black" if brightness > 0.5 else "white", "fontsize": font}
@@ -116,9 +120,9 @@ class HeatmapDisplay(ABC):
 
 def _new_axes(rows: list[str], columns: list[str], cell_width: float) -> Any:
     pyplot = import_extra("matplotlib.pyplot", "plot")
-    width = max(len(columns) * cell_width, 3) * 1.1 + _width(rows) + 1.3
-    height = max(len(rows) * _ROW_HEIGHT, 2) + _width(columns) + 0.6
-    return pyplot.subplots(figsize=np.minimum((width, height), _MAX_SIDE), layout="constrained")[1]
+    width = max(len(columns) * cell_width, 3) * 1.1 + text_width(rows) + 1.3
+    height = max(len(rows) * _ROW_HEIGHT, 2) + text_width(columns) + 0.6
+    return pyplot.subplots(figsize=np.minimum((width, height), MAX_SIDE), layout="constrained")[1]
 
 
 def _cells(grid: Grid, values_format: str | None) -> dict[tuple[int, ...], str]:
@@ -128,17 +132,21 @@ def _cells(grid: Grid, values_format: str | None) -> dict[tuple[int, ...], str]:
     return {cell: text for cell, text in texts if text.lstrip("-") != format(0, spec)}
 
 
-def _label(name: Any) -> str:
+def short_label(name: Any) -> str:
     """Put a name on one line of bounded length. Similar names differ at either end."""
     text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(name))
     half = _MAX_LABEL // 2
     return text if len(text) <= _MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def _width(texts: list[str]) -> float:
+def text_width(texts: list[str]) -> float:
+    """Return the inches that the longest text takes in the largest font."""
     return _CHARACTER_WIDTH * max(map(len, texts))
 
 
-def _font(room: float, needed: float) -> float:
+def font_size(room: float, needed: float) -> float:
     """Return the font size for text that takes ``needed`` inches in the largest font."""
     return _LARGEST_FONT * min(1, room / needed)
+
+
+_AS_IT_IS, _label = AS_IT_IS, short_label  # as _word_map imports them

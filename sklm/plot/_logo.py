@@ -14,7 +14,7 @@ from sklm._core.checks import check_number, check_option
 from sklm._core.extras import import_extra
 from sklm._core.sentinels import UNKNOWN, Sentinel
 from sklm._core.storage import public
-from sklm.plot._heatmap import _MAX_SIDE, _label, _width
+from sklm.plot._heatmap import MAX_SIDE, short_label, text_width
 from sklm.plot._unwrap import find_step
 
 _LETTER_WIDTH = 0.2  # inches
@@ -125,8 +125,8 @@ class LogoDisplay:
         from sklm.plot import _logo_marks as marks
 
         if ax is None:
-            width = _LETTER_WIDTH if letters else _width(["(other)", *names.values()]) + 0.25
-            size = min(max(len(shares) * width, 2) + 0.8, _MAX_SIDE), 2.6 if letters else 4.5
+            width = _LETTER_WIDTH if letters else text_width(["(other)", *names.values()]) + 0.25
+            size = min(max(len(shares) * width, 2) + 0.8, MAX_SIDE), 2.6 if letters else 4.5
             ax = pyplot.subplots(figsize=size, layout="constrained")[1]
         self.ax_, self.figure_ = ax, ax.figure
         ax.set(xlim=(-0.5, len(shares) - 0.5), ylim=(0, totals.max() or 1), xlabel="Position")
@@ -194,4 +194,4 @@ class LogoDisplay:
 def _name(token: Any) -> str:
     if isinstance(token, Sentinel):
         return f"({token.name.lower()})"
-    return "␣" if token == " " else _label(token)
+    return "␣" if token == " " else short_label(token)

@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from sklm._core.sentinels import Sentinel
-from sklm.plot._heatmap import _AS_IT_IS, _SMALLEST_FONT
+from sklm.plot._heatmap import AS_IT_IS, SMALLEST_FONT
 
 _WIDTH = 0.92  # of a stack, as a share of its position
 _LARGEST_FONT = 15  # points
@@ -44,8 +44,8 @@ def draw_word(ax: Any, word: str, x: float, y: float, height: float, color: Any)
     room = (corners[1] - corners[0]) * 72 / ax.figure.dpi
     width = text_to_path.get_text_width_height_descent(word, FontProperties(size=1), False)[0]
     font = min(0.9 * room[0] / max(width, 1), 0.9 * room[1], _LARGEST_FONT)
-    if word and font >= _SMALLEST_FONT:
-        style = {"ha": "center", "va": "center_baseline", "in_layout": False, **_AS_IT_IS}
+    if word and font >= SMALLEST_FONT:
+        style = {"ha": "center", "va": "center_baseline", "in_layout": False, **AS_IT_IS}
         ax.text(x, y + height / 2, word, fontsize=font, **style)
     return _draw_box(ax, x, y, height, color)
 

@@ -8,7 +8,7 @@ from sklm._core.arrays import Floats
 from sklm._core.checks import check_flag, check_number
 from sklm._core.extras import import_extra
 from sklm._core.storage import public
-from sklm.plot._heatmap import _AS_IT_IS, _MAX_SIDE, _font, _label, _width
+from sklm.plot._heatmap import AS_IT_IS, MAX_SIDE, font_size, short_label, text_width
 from sklm.plot._unwrap import unwrap
 
 # Lengths are in inches, for the largest font.
@@ -93,8 +93,8 @@ class StateGraphDisplay:
         check_number("min_probability", min_probability, 0, 1)
         check_flag("include_values", include_values)
         steps, tags = self._in_order()
-        names = ["(begin)", *map(_label, tags[1:-1]), "(end)"]
-        half_width = _width(names) / 2 + 0.15
+        names = ["(begin)", *map(short_label, tags[1:-1]), "(end)"]
+        half_width = text_width(names) / 2 + 0.15
         moves = steps - np.diag(steps.diagonal())
         likeliest = (moves == moves.max(axis=0)) | (moves == moves.max(axis=1, keepdims=True))
         shown = (steps >= min_probability) | (likeliest & (moves > 0))
@@ -114,13 +114,13 @@ class StateGraphDisplay:
         from matplotlib.path import Path
 
         if ax is None:
-            size = np.minimum(high - low, _MAX_SIDE)
+            size = np.minimum(high - low, MAX_SIDE)
             ax = pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))
         self.ax_, self.figure_ = ax, ax.figure
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         ax.set_axis_off()
-        font = min(map(_font, ax.bbox.size / ax.figure.dpi, high - low))
-        centred = {"ha": "center", "va": "center", **_AS_IT_IS}
+        font = min(map(font_size, ax.bbox.size / ax.figure.dpi, high - low))
+        centred = {"ha": "center", "va": "center", **AS_IT_IS}
         for place, name in enumerate(names):
             box = FancyBboxPatch(
                 (-half_width, -_PITCH * place - _HALF_HEIGHT),
