@@ -3,12 +3,13 @@
 import io
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 
 BATCH_SIZE = 1 << 17  # characters of strings, plus tokens of lists
+MAX_ROW_LENGTH = 1_000_000_000  # likewise; some corpora are published as a single line
 
 Row = str | list[Any]
 
@@ -62,11 +63,13 @@ def batches(X: Any, size: int = BATCH_SIZE) -> Iterator[Batch]:
     rows: list[Row] = []
     first = filled = 0
     columns = Columns(X) if is_frame(X) else None
-    for row in _iterate(X):
+    for row in iterate(X):
         if type(row) is not str and type(row) is not list:
             row = _as_row(row, first + len(rows))
+        if (length := len(row)) > MAX_ROW_LENGTH:
+            raise _too_long(row, first + len(rows))
         rows.append(row)
-        filled += len(row) + 1
+        filled += length + 1
         if filled >= size:
             yield Batch(tuple(rows), first, columns)
             first, rows, filled = first + len(rows), [], 0
@@ -110,7 +113,8 @@ def find_column(frame: Any, name: str) -> list[Any] | None:
     return as_list(frame[name if name in headers else headers[0]]) if headers else None
 
 
-def _iterate(X: Any) -> Iterable[Any]:
+def iterate(X: Any) -> Iterable[Any]:
+    """Return the unchecked rows of ``X``, whatever holds them."""
     if type(X) is list:
         return X
     if isinstance(X, str | bytes):
@@ -142,9 +146,18 @@ def _lines(file: Iterable[str]) -> Iterator[str]:
         yield (line if number else line.removeprefix("\ufeff")).rstrip("\r\n")
 
 
+def _too_long(row: Sized, number: int) -> ValueError:
+    return ValueError(
+        f"Row {number} of X has {len(row):,} {'characters' if type(row) is str else 'tokens'}, "
+        f"and the limit is {MAX_ROW_LENGTH:,}. Cut it into sentences or documents."
+    )
+
+
 def _as_row(row: Any, number: int) -> Row:
     if isinstance(row, str):
         return str.__str__(row)
+    if isinstance(row, np.ndarray) and row.ndim and len(row) > MAX_ROW_LENGTH:
+        raise _too_long(row, number)  # before it becomes a list, many times as large
     if (tokens := as_list(row)) is not None:
         return tokens
     if isinstance(row, bytes | bytearray):

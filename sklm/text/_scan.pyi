@@ -3,6 +3,7 @@ from collections.abc import Callable
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Offsets
 
+MAX_TOKEN_LENGTH: int
 KINDS: tuple[str, ...]
 
 def split(string: str, kind: str) -> list[str]: ...

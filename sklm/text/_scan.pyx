@@ -27,6 +27,9 @@ cdef extern from "Python.h":
 
 KINDS = ("word", "whitespace", "char")
 
+MAX_TOKEN_LENGTH = 1_000_000  # characters
+cdef size_t max_token_length = MAX_TOKEN_LENGTH
+
 # The zero-width spaces and the marks of writing direction.
 INVISIBLE_GAPS = (
     "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufeff"
@@ -176,6 +179,14 @@ def locate(string, kind):
     return offsets
 
 
+cdef inline bint is_too_long(Key key) noexcept nogil:
+    cdef size_t i, n_characters = 0
+    if key.size > max_token_length:
+        for i in range(key.size):
+            n_characters += key.data[i] & 0xC0 != 0x80
+    return n_characters > max_token_length
+
+
 @cython.final
 cdef class Encoder:
     """Copies tokens to a buffer as UTF-8, and looks them up a few dozen at a time."""
@@ -186,6 +197,7 @@ cdef class Encoder:
     cdef char* free  # the unused part of the buffer
     cdef Key[MANY] keys
     cdef Py_ssize_t n_waiting
+    cdef vector[Py_ssize_t] refused  # the positions of tokens that are too long
 
     def __init__(self, Vocabulary known, Vocabulary novel):
         self.known, self.novel = known, novel
@@ -223,7 +235,11 @@ cdef class Encoder:
         else:
             self.novel.find_many(self.keys, self.n_waiting, ids)
         for i in range(self.n_waiting):
-            if ids[i] < 0:
+            if ids[i] >= 0:
+                continue
+            if is_too_long(self.keys[i]):
+                self.refused.push_back(self.ids.size() + i)
+            else:
                 ids[i] = n_known + self.novel.add(self.keys[i])
         self.ids.insert(self.ids.end(), &ids[0], &ids[0] + self.n_waiting)
         self.n_waiting = 0
@@ -314,6 +330,13 @@ def encode(
         with nogil:
             encoder.scan(texts, code, offsets)
     encoder.flush()
+    if not encoder.refused.empty():
+        number = np.searchsorted(offsets, encoder.refused[0], "right") - 1
+        raise ValueError(
+            f"Row {first_row + number} of X has a token of more than {MAX_TOKEN_LENGTH:,} "
+            f"characters, which is the limit, at position {encoder.refused[0] - offsets[number]}. "
+            "Leave it out, or use a tokenizer that splits it, such as 'char'."
+        )
     return (
         to_array(encoder.ids.data(), encoder.ids.size(), np.int32),
         to_array(offsets.data(), offsets.size(), np.int64),
