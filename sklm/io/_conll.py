@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,9 @@ _SEQUENCE_HEADERS = {"sent_id", "sentence", "sentence #", "sentence id", "senten
 _NEW_DOCUMENT = "-DOCSTART-"
 _SPACES = re.compile(" +")
 _ALL_QUOTED = re.compile(r'".*"\t".*"')
+_TITLE = re.compile("#+ ")
+
+_Rows = list[tuple[int, list[str]]]
 
 
 def read_conll(
@@ -31,9 +34,11 @@ def read_conll(
 
     A line that is blank, or holds only separators, ends a sequence. Comments, ``-DOCSTART-``
     lines and a header such as ``token tag`` are skipped. A line that starts with ``#`` and has the
-    file's columns is a token, such as a hashtag. Accents are composed (Unicode NFC).
+    file's columns is a token, such as a hashtag, unless it reads as a title: ``# Places`` before a
+    sequence, where no token has the tag ``Places``. Accents are composed (Unicode NFC).
 
-    If the header has a column such as ``sentence_id``, each new value in it starts a sequence.
+    If the header has a column such as ``sentence_id``, each new value in it starts a sequence,
+    and blank lines do not.
 
     Parameters
     ----------
@@ -71,11 +76,14 @@ def read_conll(
     width, sequence_at, sequence, is_open = 0, None, "", False
     for number, fields in _rows(path, separator, encoding):
         if not any(fields):
-            is_open = False
+            is_open = is_open and sequence_at is not None
             continue
         if not width:
             width = len(fields)
             if _is_header(fields):
+                if token_column is None and not _named(fields, _TOKEN_HEADERS):
+                    problem = "no column is called 'token' or 'word'. Pass token_column."
+                    raise line_error(path, number, problem)
                 token_at = _named(fields, _TOKEN_HEADERS)[0] if token_column is None else token_at
                 tag_at = _named(fields, _TAG_HEADERS)[-1] if tag_column is None else tag_at
                 sequence_at = min(_named(fields, _SEQUENCE_HEADERS), default=None)
@@ -99,8 +107,8 @@ def read_conll(
     return X, y
 
 
-def _rows(path: PathLike, separator: str | None, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the number and the fields of each line that is no comment."""
+def _rows(path: PathLike, separator: str | None, encoding: str) -> _Rows:
+    """Return the number and the fields of each line that is no comment."""
     if separator is not None and (not isinstance(separator, str) or len(separator) != 1):
         raise ValueError(f"separator must be one character or None; got {separator!r}.")
     lines = list(read_text(path, encoding=encoding))
@@ -117,6 +125,7 @@ def _rows(path: PathLike, separator: str | None, encoding: str) -> Iterator[tupl
     for line in data[:1]:
         with suppress(csv.Error):  # reported below, with its line
             width = len(_split(line, separator, quoted))
+    rows = []
     for number, line in enumerate(lines, 1):
         try:
             fields = _split(line, separator, quoted)
@@ -124,7 +133,37 @@ def _rows(path: PathLike, separator: str | None, encoding: str) -> Iterator[tupl
             raise line_error(path, number, f"{error}. Check the quotes and separator.") from error
         is_comment = fields[0] == "#" and fields[2:3] == ["="] if separator == " " else False
         if not (line.startswith("#") and (len(fields) != width or is_comment)):
-            yield number, fields
+            rows.append((number, fields))
+    return rows if separator == "\t" else _without_titles(path, lines, rows)
+
+
+def _without_titles(path: PathLike, lines: list[str], rows: _Rows) -> _Rows:
+    """Drop lines such as ``# Places``, which have as many fields as a token and its tag."""
+    doubtful, is_open = set(), False
+    for number, fields in rows:
+        if is_open or not _TITLE.match(lines[number - 1]):
+            is_open = any(fields)
+        else:
+            doubtful.add(number)
+    if not doubtful:
+        return rows
+    tags = {fields[-1] for number, fields in rows if number not in doubtful} | {"#"}
+    first = next(number for number, fields in rows if any(fields))
+    kept = []
+    for number, fields in rows:
+        if number in doubtful and fields[-1] not in tags:
+            line = lines[number - 1]
+            if any(map(str.islower, line)):
+                continue
+            if number == first:
+                raise line_error(
+                    path,
+                    number,
+                    f"{line!r:.60} may be a title, or a token with a tag that no other has. Remove "
+                    f"a title, or put the line '{_NEW_DOCUMENT} O' before a token.",
+                )
+        kept.append((number, fields))
+    return kept
 
 
 def _refuse_other_separators(path: PathLike, lines: list[str], data: list[str]) -> None:
@@ -177,7 +216,9 @@ def _named(fields: Sequence[str], names: set[str]) -> list[int]:
 
 
 def _is_header(fields: Sequence[str]) -> bool:
-    return bool(_named(fields, _TOKEN_HEADERS) and _named(fields, _TAG_HEADERS))
+    # "sentence" and "label" could as well be a token and its tag.
+    names = _TOKEN_HEADERS | (_SEQUENCE_HEADERS - {"sentence"})
+    return bool(_named(fields, names) and _named(fields, _TAG_HEADERS))
 
 
 def _is_numbering(tokens: list[str]) -> bool:

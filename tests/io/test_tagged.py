@@ -71,6 +71,20 @@ def test_what_is_no_token_is_skipped(head, save):
     assert read_conll(save(head + CONLL)) == (X, Y)
 
 
+@pytest.mark.parametrize("title", ["# Places\n", "## Places\n\n", "# Places\nword tag\n"], ids=repr)
+def test_a_title_with_as_many_words_as_there_are_columns(title, save):
+    text = title + CONLL.replace("\t", " ").replace("\n\n", "\n\n# newdoc\n")
+    assert read_conll(save(text)) == (X, Y)
+
+
+def test_a_number_sign_that_starts_a_sequence_is_a_token(save):
+    assert read_conll(save("# sym\n+ sym\n\n# X\n")) == ([["#", "+"], ["#"]], [["sym"] * 2, ["X"]])
+    assert read_conll(save("# #\n1 CD\n")) == ([["#", "1"]], [["#", "CD"]])
+    with pytest.raises(ValueError, match=r"line 1: '# SYM' may be a title.*-DOCSTART-"):
+        read_conll(save("# SYM\n1 NUM\n"))
+    assert read_conll(save("-DOCSTART- O\n# SYM\n1 NUM\n")) == ([["#", "1"]], [["SYM", "NUM"]])
+
+
 def test_quoted_fields(save):
     path = save('word,tag\n",",PUNCT\n"say ""hi""",X\n,\nb,Y\n')
     assert read_conll(path, separator=",") == ([[",", 'say "hi"'], ["b"]], [["PUNCT", "X"], ["Y"]])
@@ -93,9 +107,10 @@ def test_a_separator_is_not_mistaken_for_spaces(mark, save):
         "word tag remarks\nin O ok\nOslo LOC ok\n\nhere O ok\n",
         "sentence_id\tword\tpos\tner\n7\tin\tP\tO\n7\tOslo\tN\tLOC\n8\there\tA\tO\n",
         "Sentence #\tWord\tTag\none\tin\tO\n\tOslo\tLOC\ntwo\there\tO\n",
+        "sentence_id\tword\ttag\n7\tin\tO\n\t\t\n7\tOslo\tLOC\n\n8\there\tO\n",
         '"word"\t"tag"\n"in"\t"O"\n"Oslo"\t"LOC"\n\n"here"\t"O"\n',
     ],
-    ids=["order", "extra column", "sentence ids", "ids given once", "all quoted"],
+    ids=["order", "extra column", "sentence ids", "ids given once", "empty rows", "all quoted"],
 )
 def test_tables_as_other_programs_export_them(text, save):
     assert read_conll(save(text)) == ([["in", "Oslo"], ["here"]], [["O", "LOC"], ["O"]])
@@ -132,6 +147,7 @@ def test_multiword_tokens_and_empty_nodes_are_skipped(save):
         (read_conll, "a\tO\n\nb\tO\tO\n", "line 3: there are 3 columns"),
         (read_conll, "a\tO\n\tO\n", "line 2: .*empty"),
         (read_conll, "Places\n" + CONLL, "line 1: .*title"),
+        (read_conll, "sentence_id\ttag\n1\tO\n", "line 1: no column is called 'token'"),
         (read_conllu, CONLL, "line 1: .*10 columns"),
         (read_conllu, CONLLU.replace("2\t#", "3\t#"), "line 7: the ID is '3'"),
         (read_conllu, CONLLU.replace("B-LOC", ""), "line 3: .*empty"),
