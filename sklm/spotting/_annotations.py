@@ -16,6 +16,7 @@ from sklm.text._tags import Tag, TagSet
 Mention = tuple[int, int, Tag | None]  # offsets of characters, and the label if there is one
 
 _N_INSPECTED = 1000
+_INSIDE_WORD = re.compile(r"[^\W\u3040-\u9fff]{2}")  # kana and ideographs have no spaces
 _TAG = re.compile(r"O|[BI]|[BIESLU]-.+")
 _EXPECTED = (
     "y must hold a list for each text, of its spans, (start, end) pairs, names or BIO tags, "
@@ -39,7 +40,9 @@ def marks(texts: Any, y: Any) -> bool:
         own = all_rows(texts)
     if own is None or len(own) != len(rows):
         return False
-    return all(isinstance(item, str) and item in _text(own[number]) for number, item in first)
+    # Most are enough: a mistyped name should be reported, and not turn the others into background.
+    inside = [isinstance(item, str) and item in _text(own[number]) for number, item in first]
+    return 2 * sum(inside) >= len(inside)
 
 
 def read_mentions(rows: list[Row], y: Any, splitter: Splitter) -> list[set[Mention]]:
@@ -99,9 +102,10 @@ def _from_tags(rows: list[Row], y: list[list[Any]], splitter: Splitter) -> list[
 def _from_items(number: int, text: str, items: list[Any]) -> set[Mention]:
     mentions: set[Mention] = set()
     searched: dict[str, int] = {}  # a name that is given twice means its next occurrence
-    for item in items:
+    taken = bytearray(len(text))
+    for item in sorted(items, key=lambda item: -len(item) if isinstance(item, str) else 0):
         if isinstance(item, str):
-            start = text.find(item, searched.get(item, 0))
+            start = _find(item, text, searched.get(item, 0), taken)
             searched[item] = start + len(item)
             mention: Mention | None = (start, searched[item], None)
         else:
@@ -111,4 +115,17 @@ def _from_items(number: int, text: str, items: list[Any]) -> set[Mention]:
                 f"Row {number} of y has {item!r:.60}, which is not a part of its text. {_EXPECTED}."
             )
         mentions.add(mention)
+        taken[mention[0] : mention[1]] = b"\1" * (mention[1] - mention[0])
     return mentions
+
+
+def _find(name: str, text: str, position: int, taken: bytearray) -> int:
+    """Return where a name next stands, if possible outside longer words and longer names."""
+    first = start = text.find(name, position)
+    while start >= 0:
+        end = start + len(name)
+        edges = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+        if not any(taken[start:end]) and not any(map(_INSIDE_WORD.fullmatch, edges)):
+            return start
+        start = text.find(name, start + 1)
+    return first

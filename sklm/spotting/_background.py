@@ -23,7 +23,6 @@ class WordScores(NamedTuple):
 
     inside: Floats  # the probability of each among those of its shape
     opening: Floats  # the same for the first word of a sentence
-    spelling: Floats | None  # the log probability of its letters
 
 
 @dataclass(eq=False)
@@ -74,8 +73,7 @@ class Background:
         lower = np.full_like(words.shapes, Shape.LOWER)
         ordinary = self._inside.proba(self.vocabulary.lookup(words.lowered), lower, likely)
         mixed = _ORDINARY_OPENING * ordinary + (1 - _ORDINARY_OPENING) * inside
-        spelling = None if self.spelling is None else self.spelling.score(words.lowered)
-        return WordScores(inside, self._opening.proba(ids, words.shapes, mixed), spelling)
+        return WordScores(inside, self._opening.proba(ids, words.shapes, mixed))
 
     def score_tokens(self, text: Text, scores: WordScores) -> Floats:
         """Return the log probability of each token."""

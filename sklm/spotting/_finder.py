@@ -8,11 +8,11 @@ import numpy as np
 from sklm._core.arrays import Floats, Ids, Offsets
 from sklm._core.estimator import Model
 from sklm._core.storage import State, require
-from sklm.spotting._background import Background, WordScores
+from sklm.spotting._background import Background
 from sklm.spotting._grammars import Grammar
 from sklm.spotting._kinds import Kind
 from sklm.spotting._segments import choose_spans
-from sklm.spotting._shapes import MARKED, Text
+from sklm.spotting._shapes import MARKED, Text, Words
 from sklm.text._tags import TagSet
 
 _SHARED_WORDS = 0.05  # how much of ordinary text is guessed to use the words that names repeat
@@ -44,6 +44,10 @@ class Finder(Model):
     kinds: list[Kind]
     background: Background
 
+    def __post_init__(self) -> None:
+        # Filled in as the background's words are met. Threads can only write the same numbers.
+        self._spelt = np.full((len(self.kinds), len(self.background.vocabulary) + 1), np.nan)
+
     def find(self, text: Text, prior: float, max_length: int) -> Found:
         """Return the likeliest set of names."""
         starts, stops, kinds, scores = self.candidates(text, prior, max_length)
@@ -62,16 +66,21 @@ class Finder(Model):
         repeated = np.max([kind.repeated_shares(words) for kind in self.kinds], axis=0)
         word_scores = self.background.score_words(words, words.guesses + _SHARED_WORDS * repeated)
         costs = -self.background.score_tokens(text, word_scores)
-        found = [_score_spans(kind, text, word_scores, costs, max_length) for kind in self.kinds]
+        found = [
+            _score_spans(kind, text, *kind.encode(words, word_scores, spelt), costs, max_length)
+            for kind, spelt in zip(self.kinds, self._spelling_odds(words), strict=True)
+        ]
         names, generic = zip(*found, strict=True)
         keys, odds = map(np.concatenate, zip(*names, *generic, strict=True))
         kinds = np.arange(2 * len(found)).repeat([len(own) for own, _ in names + generic])
-        order = keys.argsort(kind="stable")
+        odds += np.log(prior)
+        hopeful = np.flatnonzero(odds > -_BEAM)
+        order = hopeful[keys[hopeful].argsort(kind="stable")]
         starts, stops = _ends(keys[order])
 
         marked = MARKED[text.shapes] & ~text.opening
         cuts = np.append(marked & text.sequences.with_values(marked).shifted(-1, False), False)
-        odds = odds[order] + np.log(prior) - _CUT * cuts[starts] - _CUT * cuts[stops]
+        odds = odds[order] - _CUT * cuts[starts] - _CUT * cuts[stops]
         kinds = kinds[order]
 
         # Names come in groups, as in "Zion National Park and Arches National Park". One long
@@ -81,6 +90,20 @@ class Finder(Model):
         np.minimum.at(first_stops, starts[likely], stops[likely])
         np.maximum.at(last_starts, stops[likely], starts[likely])
         return starts, stops, kinds, odds - _BRIDGE * (first_stops[starts] < last_starts[stops])
+
+    def _spelling_odds(self, words: Words) -> Floats:
+        """Return the log-odds of each word's letters under each kind, against the background."""
+        if (ordinary := self.background.spelling) is None:
+            return np.zeros((len(self.kinds), len(words.words)))
+        ids = self.background.vocabulary.lookup(words.words)
+        odds = self._spelt[:, ids]
+        if len(new := np.flatnonzero(np.isnan(odds).any(axis=0))):
+            lowered = [words.lowered[i] for i in new.tolist()]
+            odds[:, new] = [kind.spelling.score(lowered) for kind in self.kinds]
+            odds[:, new] -= ordinary.score(lowered)
+            known = new[ids[new] >= 0]
+            self._spelt[:, ids[known]] = odds[:, known]
+        return odds
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public fitted attributes."""
@@ -100,7 +123,7 @@ class Finder(Model):
 
 
 def _score_spans(
-    kind: Kind, text: Text, word_scores: WordScores, costs: Floats, max_length: int
+    kind: Kind, text: Text, symbols: Ids, fillings: Floats, costs: Floats, max_length: int
 ) -> tuple[Scored, Scored]:
     """Return the spans that may be names, and those that may be generic phrases.
 
@@ -109,12 +132,12 @@ def _score_spans(
     ids, words = text.sequences.values, text.words
 
     def read(grammar: Grammar, symbols: Ids, gains: Floats) -> Scored:
-        return _read(grammar, symbols[ids], gains, text.row_ends, max_length)
+        return _read(grammar, symbols, gains, text, max_length)
 
-    symbols, fillings = kind.encode(words, word_scores)
     keys, odds = read(kind.grammar, symbols, costs + fillings[ids])
     starts, stops = _ends(keys)
     odds += kind.edge_scores[0, text.shapes[starts]] + kind.edge_scores[1, text.shapes[stops - 1]]
+    keys, odds = keys[odds > -_BEAM], odds[odds > -_BEAM]
 
     # What many names have in common, such as "State Park", does not name anything.
     parts, log_odds = read(kind.parts, kind.parts.symbols(words.words), np.zeros(len(ids)))
@@ -134,30 +157,48 @@ def _score_spans(
     return (keys, total), generic
 
 
-def _read(
-    grammar: Grammar, symbols: Ids, gains: Floats, row_ends: Offsets, max_length: int
-) -> Scored:
+def _read(grammar: Grammar, symbols: Ids, gains: Floats, text: Text, max_length: int) -> Scored:
     """Read a name from every token on, and return the keys and scores of those with a chance.
 
-    A span's score is the grammar's, plus the ``gains`` of its tokens.
+    ``symbols`` has an entry for each word. A span's score is the grammar's, plus the ``gains`` of
+    its tokens. Readings of the same symbols share a row of memory, so the grammar reads them once.
     """
+    n_symbols, ids = len(grammar.vocabulary) + 1, text.sequences.values
     keys, scores = [np.empty(0, np.int64)], [np.empty(0)]
-    for first in range(0, len(symbols), _STARTS):
-        starts = np.arange(first, min(first + _STARTS, len(symbols)))
-        memory, odds = grammar.begin(len(starts)), np.zeros(len(starts))
+    if not len(ids):
+        return keys[0], scores[0]
+    distinct, numbers = _number(symbols, n_symbols)
+    first_steps = grammar.read(grammar.begin(len(distinct)), distinct.astype(np.int32))[1]
+    hopeful = np.flatnonzero(first_steps[numbers][ids] + gains > -_BEAM)
+    for first in range(0, len(hopeful), _STARTS):
+        starts = hopeful[first : first + _STARTS]
+        memory, rows, odds = grammar.begin(1), np.zeros_like(starts), np.zeros(len(starts))
         for length in range(1, max_length + 1):
             last = starts + (length - 1)
-            memory, steps, ends = grammar.read(memory, symbols[last])
-            odds += steps + gains[last]
-            whole = odds + ends
+            pairs, rows = _number(rows * n_symbols + symbols[ids[last]], len(memory) * n_symbols)
+            before, read = np.divmod(pairs, n_symbols)
+            memory, steps, ends = grammar.read(memory[before], read.astype(np.int32))
+            odds += steps[rows] + gains[last]
+            whole = odds + ends[rows]
             kept = np.flatnonzero((whole > -_BEAM) & (whole < np.inf))
             keys.append(starts[kept] * (MAX_LENGTH + 1) + length)
             scores.append(whole[kept])
-            going = np.flatnonzero((odds > -_BEAM) & (last + 1 < row_ends[last]))
+            going = np.flatnonzero((odds > -_BEAM) & (last + 1 < text.row_ends[last]))
             if not len(going):
                 break
-            starts, memory, odds = starts[going], memory[going], odds[going]
+            starts, rows, odds = starts[going], rows[going], odds[going]
     return np.concatenate(keys), np.concatenate(scores)
+
+
+def _number(keys: Offsets | Ids, bound: int) -> tuple[Offsets, Offsets]:
+    """Return the distinct keys, which lie below a bound, and the place of each key among them."""
+    if bound > 64 * len(keys) + _STARTS:  # a table would cost more than sorting
+        return np.unique(keys.astype(np.int64), return_inverse=True)
+    seen, places = np.zeros(bound, bool), np.empty(bound, np.int64)
+    seen[keys] = True
+    distinct = np.flatnonzero(seen)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[keys]
 
 
 def _ends(keys: Offsets) -> tuple[Offsets, Offsets]:

@@ -177,6 +177,9 @@ class ListGrammar(Grammar, kind="list"):
 
     def __post_init__(self) -> None:
         self._keys, self._ends = np.append(self.keys, -1), log(np.append(self.ends, 0))
+        nodes, symbols = np.divmod(self.keys, len(self.vocabulary) + 1)
+        self._edges = np.zeros((2, len(self.vocabulary) + 1), bool)
+        self._edges[0, symbols[nodes == 0]] = self._edges[1, symbols[self.ends > 0]] = True
 
     @classmethod
     def of_names(cls, names: Corpus, depth: int) -> Self:
@@ -211,6 +214,10 @@ class ListGrammar(Grammar, kind="list"):
         ratios = as_part / (1 + as_whole)
         odds = (ratios**3 if sampled else ratios / nesting**1.5) / 2
         return cls(names.vocabulary, np.concatenate(keys), odds)
+
+    def at_edge(self, words: list[str], last: bool) -> Mask:
+        """Tell whether each word is the first of some phrase, or else the last."""
+        return self._edges[int(last), self.symbols(words)]
 
     def begin(self, n_readings: int) -> Memory:
         """Return the memory before the first token."""

@@ -46,7 +46,7 @@ class Kind:
     label: Tag
     grammar: Grammar
     reads_patterns: bool
-    listed: Grammar  # the names themselves
+    listed: ListGrammar  # the names themselves
     parts: Grammar  # the phrases that they share, such as "State Park"
     vocabulary: Vocabulary
     counts: Floats  # of each word in the names
@@ -123,12 +123,13 @@ class Kind:
         """Return each word's share of the names' tokens of its shape, less its first use."""
         return self._repeats[self.vocabulary.lookup(words.words)]
 
-    def encode(self, words: Words, background: WordScores) -> tuple[Ids, Floats]:
-        """Return the grammar's symbol for each word, and the word's log probability given it."""
-        guesses, grammar = words.guesses, self.grammar
-        if background.spelling is not None:
-            ratios = _SPELLING_POWER * (self.spelling.score(words.lowered) - background.spelling)
-            guesses = guesses * np.exp(ratios.clip(-_MAX_SPELLING, _MAX_SPELLING))
+    def encode(self, words: Words, background: WordScores, spelt: Floats) -> tuple[Ids, Floats]:
+        """Return the grammar's symbol for each word, and the word's log probability given it.
+
+        ``spelt`` has the log-odds of each word's letters, against the background.
+        """
+        grammar, ratios = self.grammar, _SPELLING_POWER * spelt
+        guesses = words.guesses * np.exp(ratios.clip(-_MAX_SPELLING, _MAX_SPELLING))
         guesses = guesses + _COMMON_SHARE * (background.inside - guesses)
         proba = self._fillers.proba(self.vocabulary.lookup(words.words), words.shapes, guesses)
 

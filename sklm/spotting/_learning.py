@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from sklm.spotting._kinds import Kind, read_names
 from sklm.spotting._shapes import Text, Words
 from sklm.tagging._base import _locate
 from sklm.text._batches import all_rows
-from sklm.text._corpus import read_corpus, require_tokens
+from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter
 from sklm.text._tags import Tag
 
@@ -40,6 +40,11 @@ def split_examples(
                 "A dict of names must have strings or integers as labels, such as "
                 f"{{'park': parks}}; got {names!r:.60}."
             )
+        if any(isinstance(own, Real) for own in names.values()):
+            raise ValueError(
+                "A dict of names must hold a list for each label, not a number. To weight names, "
+                "pass list(names) and sample_weight=list(names.values())."
+            )
         if sample_weight is not None:
             raise ValueError("sample_weight needs a single list of names. Repeat names instead.")
         labels = (str(label) if isinstance(label, str) else int(label) for label in names)
@@ -58,7 +63,7 @@ def learn_kinds(
     """Make the model of each kind of name."""
     if estimator._model is None:
         return [
-            Kind.learn(label, read_names(*own, splitter), estimator, max_length)
+            Kind.learn(label, _read_list(label, *own, splitter), estimator, max_length)
             for label, own in examples.items()
         ]
     if len(examples) > 1:
@@ -67,7 +72,7 @@ def learn_kinds(
             "Give an unfitted estimator, or make a spotter for each kind."
         )
     ((label, (names, weights)),) = examples.items()
-    corpus = None if names is None else read_names(names, weights, splitter)
+    corpus = None if names is None else _read_list(label, names, weights, splitter)
     return [Kind.adopt(label, corpus, estimator, max_length)]
 
 
@@ -110,6 +115,16 @@ def learn_background(
     pieces = pairwise([*firsts.tolist(), sequences.n_rows])
     kept = np.concatenate(list(thread_map(outside_names, pieces, n_jobs)))
     return Finder(kinds, Background.count(text, kept))
+
+
+def _read_list(label: Tag, names: Any, weights: Any, splitter: Splitter) -> Corpus:
+    """Read the names of a label, and say which list an error is about."""
+    try:
+        return read_names(names, weights, splitter)
+    except ValueError as error:
+        which = "" if label == _LABEL else f" labelled {label!r:.60}"
+        hint = " Only a fitted estimator needs none." if names is None else ""
+        raise ValueError(f"The names{which} cannot be used. {error}{hint}") from error
 
 
 def _cut_out(rows: list[Any], y: Any, sample_weight: Any, splitter: Splitter) -> Examples:

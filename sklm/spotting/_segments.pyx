@@ -20,6 +20,11 @@ def choose_spans(const int64_t[::1] starts, const int64_t[::1] stops, const doub
     depend on the rest of the batch, even by rounding.
     """
     cdef Py_ssize_t n = scores.shape[0], first = 0, last, i, after
+    if starts.shape[0] != n or stops.shape[0] != n:
+        raise ValueError("Each span needs a start, a stop and a score.")
+    for i in range(n):
+        if stops[i] <= starts[i] or (i and starts[i] < starts[i - 1]):
+            raise ValueError("The spans must be sorted by their starts, and none may be empty.")
     # Entry i of `following` is the first span that starts after span i has ended.
     cdef const int64_t[::1] following = np.searchsorted(starts, stops).astype(np.int64)
     # Entry i of these is about the sets of spans from i on; `forward` is about those before it.

@@ -17,6 +17,7 @@ from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.spotting._annotations import read_mentions
+from sklm.spotting._clitics import cut_clitics
 from sklm.spotting._finder import DEFAULT_PRIOR, MAX_LENGTH, Finder
 from sklm.spotting._learning import learn_background, learn_kinds, split_examples
 from sklm.spotting._shapes import Text, Words
@@ -24,9 +25,12 @@ from sklm.tagging import HMMTagger
 from sklm.tagging._base import _locate
 from sklm.text import Span, Spans
 from sklm.text._batches import Batch, all_rows, batches
+from sklm.text._splitter import Scanner
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
-_BATCH_SIZE = 1 << 19  # large, since each distinct word of a batch has its spelling scored
+_BATCH_SIZE = (
+    1 << 20
+)  # large, since much of the work is done once for each distinct word of a batch
 
 
 @public("sklm")
@@ -137,16 +141,20 @@ class EntitySpotter(Estimator[Finder]):
 
         def find(batch: Batch) -> Iterator[Spans]:
             words = Vocabulary()
-            sequences = splitter.encode(batch, Vocabulary(), words)
+            tokens = splitter.encode(batch, Vocabulary(), words)
+            strings = np.array([isinstance(row, str) for row in batch.rows])
+            pieces = cut_clitics(tokens, words, model.kinds, strings & (splitter.kind == "word"))
+            sequences = pieces.sequences
             result = model.find(Text(sequences, Words(words.words)), *settings)
             found = list(zip(*(column.tolist() for column in result), strict=True))
             ranges = pairwise(result.starts.searchsorted(sequences.offsets).tolist())
             firsts = sequences.offsets.tolist()
-            for row, first, (a, b) in zip(batch.rows, firsts, ranges, strict=False):
+            for number, (row, (a, b)) in enumerate(zip(batch.rows, ranges, strict=True)):
                 if a == b:
                     yield Spans((), row if isinstance(row, str) else " ".join(row))
                     continue
                 (text, offsets), spans = _locate(row, splitter), []
+                offsets, first = pieces.locate(number, text, offsets), firsts[number]
                 for start, stop, kind, confidence in found[a:b]:
                     start, end = offsets[start - first][0], offsets[stop - first - 1][1]
                     spans.append(Span(labels[kind], text[start:end], start, end, confidence))
@@ -222,7 +230,14 @@ class EntitySpotter(Estimator[Finder]):
                 "An estimator that is frozen or an HMMTagger must be fitted first. Cloning, as in "
                 "a search, forgets a fit unless the estimator is wrapped in FrozenEstimator."
             )
-        splits = [make_splitter(each.tokenizer).kind == "char" for each in (estimator, self)]
+        splitters = [make_splitter(each.tokenizer) for each in (estimator, self)]
+        folds = [isinstance(each, Scanner) and each.casefold for each in splitters]
+        if estimator._model is not None and folds == [True, False]:
+            raise ValueError(
+                "The estimator was fitted without letter case, but the spotter keeps it. "
+                "Give both the same tokenizer."
+            )
+        splits = [each.kind == "char" for each in splitters]
         if splits[0] != splits[1] and (splits[0] or estimator._model is not None):
             raise ValueError(
                 "Only one of the spotter and its estimator splits text into characters. "

@@ -12,8 +12,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_score
 
 from sklm import ChainHMM, EntitySpotter, HMMTagger, MarkovLanguageModel, Span, Tokenizer
+from sklm._core._vocabulary import Vocabulary
+from sklm._core.arrays import Ragged
+from sklm.spotting._finder import _ends, _number, _read
 from sklm.spotting._grammars import HiddenGrammar, PredictorGrammar
 from sklm.spotting._segments import choose_spans
+from sklm.spotting._shapes import Text, Words
 from tests.support.corpora import noisy_corpus
 
 PRODUCTS = ["iPhone 4", "iPhone 5", "Galaxy S9", "Pixel 3"]
@@ -114,6 +118,18 @@ def test_spelling_tells_lower_case_names_from_words():
     assert found(spotter, "testing tribozamab pressing") == [["tribozamab"]]
 
 
+def test_remembered_spellings_change_no_result():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("aeinprst"), 6)).title() for _ in range(600)]
+    lists = {end: [f"{word} {end}" for word in words[i:20:2]] for i, end in enumerate("AB")}
+    spotter = EntitySpotter().fit(lists, [words[200:]])
+    texts = [f"at {word} A or {word} B" for word in words[190:210]]
+    together = pickle.loads(pickle.dumps(spotter)).predict(texts).tolist()
+    assert len({span.confidence for spans in together for span in spans}) > 10
+    assert [spotter.predict([text])[0] for text in texts] == together
+    assert spotter.predict(texts).tolist() == together
+
+
 def test_a_listed_name_is_found_however_plain():
     spotter = EntitySpotter().fit([*PARKS, "the mall"], ["we went to the mall"] * 50)
     assert found(spotter, "meet at the mall", "meet at the hall") == [["the mall"], []]
@@ -132,6 +148,31 @@ def test_offsets_are_into_the_text_as_given(parks):
     assert [span[:4] for span in spans] == [("name", text[12:-1], 12, len(text) - 1)]
     assert [span[:4] for span in of_tokens] == [("name", "Azul State Park", 3, 18)]
     assert 0.5 < spans[0].confidence <= 1
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "expected"),
+    [
+        (PARKS, "at Castle Rock State Park's gate", ["Castle Rock State Park"]),
+        (
+            PARKS,
+            "from Zion National Park’s gate to Devil's Den State Park's lake",
+            ["Zion National Park", "Devil's Den State Park"],
+        ),
+        (PRODUCTS, "the iPhone 12's screen in the 1990's", ["iPhone 12"]),
+        (["avenue Foch", "avenue Hoche"], "près de l'avenue Montaigne", ["avenue Montaigne"]),
+        (["Don", "Mary"], "so Don't take Mary's hat", ["Mary"]),
+        (["Macy", "Macy's"], "we went to Macy's today", ["Macy's"]),
+        (["Café Müller"], "im Cafe\u0301 Mu\u0308ller's Garten", ["Cafe\u0301 Mu\u0308ller"]),
+    ],
+)
+def test_an_apostrophe_does_not_hide_the_edge_of_a_name(names, text, expected):
+    assert found(EntitySpotter().fit(names), text, "", text) == [expected, [], expected]
+
+
+def test_given_tokens_are_never_cut(parks):
+    text = "at Zion National Park's gate"
+    assert found(parks, text.split(), text) == [["Zion National Park's"], ["Zion National Park"]]
 
 
 def test_a_name_stays_within_its_row(parks):
@@ -180,6 +221,18 @@ def test_score_is_span_f1_and_marked_texts_can_be_learnt_from(parks, y):
     assert found(EntitySpotter().fit(X, y), X[0]) == [["Zion National Park", "Yosemite"]]
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Zionism is older than Zion", ["Zion"]),
+        ("Zion National Park is not Zion", ["Zion", "Zion National Park"]),
+        ("Zion or Zion", ["Zion", "Zion"]),
+    ],
+)
+def test_true_names_are_placed_outside_longer_words_and_names(text, names):
+    assert EntitySpotter().fit(["Zion", "Zion National Park"]).score([f"so {text}"], [names]) == 1
+
+
 def test_cross_validation():
     X, y = [f"we went to {name} today" for name in PARKS], [[name] for name in PARKS]
     assert cross_val_score(EntitySpotter(), X, y, cv=3).tolist() == [1, 1, 1]
@@ -215,6 +268,11 @@ def test_bad_y_is_explained(parks, y, message):
         (None, ({},), "labels"),
         (None, ({"park": PARKS}, None, [1]), "single list"),
         (None, (["in Zion"], [["O", "O"]]), "no names"),
+        (None, (["in Zion", "in Bryce"], [["Zion"], ["Brice"]]), "Row 1 of y has 'Brice'"),
+        (None, (), "names .* fitted estimator"),
+        (None, ({"park": PARKS, "phone": []},), "labelled 'phone' .* no tokens"),
+        (None, ({"Zion": 3},), "sample_weight"),
+        (ChainHMM(tokenizer=Tokenizer(casefold=True)).fit(PARKS), (), "letter case"),
         (HMMTagger(), (PARKS,), "fitted first"),
         (ChainHMM(tokenizer="char"), (PARKS,), "same tokenizer"),
         (ChainHMM().fit(PARKS), ({"a": PARKS, "b": PARKS},), "one kind"),
@@ -235,6 +293,35 @@ def test_grammars_give_their_models_probabilities(model):
         memory, step, end = grammar.read(memory, grammar.symbols([token]))
         total += step
         assert_allclose(total + end, model.score_samples([tokens[:length]]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [HMMTagger(2), ChainHMM(), MarkovLanguageModel()])
+def test_reading_from_every_token_equals_scoring_each_span(model):
+    X, y = noisy_corpus(60)
+    hidden, rows = isinstance(model.fit(X, y), HMMTagger), X[:8]
+    grammar = HiddenGrammar.of_tagger(model) if hidden else PredictorGrammar(model._fitted())
+    words, tokens = Vocabulary(), [token for row in rows for token in row]
+    sequences = Ragged.from_lengths(words.intern(tokens), list(map(len, rows)))
+    text, gains = Text(sequences, Words(words.words)), np.full(len(tokens), 50.0)  # none is dropped
+    keys, scores = _read(grammar, grammar.symbols(words.words), gains, text, 4)
+    spans = list(zip(*_ends(keys), strict=True))
+    bounds = pairwise(sequences.offsets)
+    every = [(a, b) for i, j in bounds for a, b in combinations(range(i, j + 1), 2) if b - a <= 4]
+    assert sorted(spans) == every
+    expected = model.score_samples([tokens[a:b] for a, b in spans])
+    assert_allclose(scores - [50 * (b - a) for a, b in spans], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("bound", [10, 1 << 40])
+def test_numbering_by_table_and_by_sorting(bound):
+    distinct, places = _number(np.array([7, 2, 7, 9]), bound)
+    assert (distinct.tolist(), places.tolist()) == ([2, 7, 9], [1, 0, 1, 2])
+
+
+@pytest.mark.parametrize(("starts", "stops"), [([0], [1]), ([0, 1], [1, 1]), ([2, 0], [3, 1])])
+def test_malformed_spans_are_refused(starts, stops):
+    with pytest.raises(ValueError, match="span"):
+        choose_spans(np.array(starts), np.array(stops), np.ones(2))
 
 
 @pytest.mark.parametrize("seed", range(20))
