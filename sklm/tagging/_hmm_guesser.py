@@ -72,7 +72,7 @@ class Guesser:
         cells = (own_classes.astype(np.int64) * n_tags).repeat(sizes) + word_tags.indices
         shares = (rare / np.maximum(totals, 1)).repeat(sizes) * word_tags.data
         votes = np.bincount(cells, shares, len(classes) * n_tags).reshape(-1, n_tags)
-        guesses = _interpolated(votes, chains)
+        guesses = _interpolated(votes.astype(np.float64, copy=False), chains)
         if (wordless := word_tags.sum(axis=0) == 0).any():  # no spelling speaks against those
             guesses[:, wordless] = guesses[0, wordless]
             guesses /= guesses.sum(axis=1, keepdims=True)
