@@ -1,7 +1,9 @@
 """What a profile takes beside the usual ``X``: other libraries' sequences, and gaps."""
 
+import re
 import warnings
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +12,11 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Mask, Ragged
 from sklm.spotting._profile_alignment import GAPS, Alignment
 from sklm.spotting._profile_priors import estimate_background, given_background
-from sklm.text._batches import _iterate
+from sklm.text._batches import iterate
 from sklm.text._corpus import Corpus, require_tokens, unite
+
+# The first two lines of a FASTA or a Stockholm file.
+_FILE_START = re.compile(r">.*\n\n?[A-Za-z.*-]+\s*|# STOCKHOLM 1\.0\s[\s\S]*")
 
 
 class Family(NamedTuple):
@@ -33,7 +38,17 @@ def plain_rows(X: Any) -> Iterable[Any]:
         return map(str.upper, _as_text(X).alignment)
     if _library(X) == "Bio" and type(X).__name__ == "Alignment":  # it can only be indexed
         return (X[row].upper() for row in range(len(X)))
-    return map(_plain_row, _iterate(X))
+    rows = map(_plain_row, iterate(X))
+    first = list(islice(rows, 2))
+    if all(isinstance(row, str) for row in first) and _FILE_START.fullmatch(
+        "\n".join(row[:1000] for row in first)
+    ):
+        raise ValueError(
+            f"X holds the lines of a FASTA or Stockholm file, from {first[0]!r:.40} on. Read the "
+            "file with Biopython or pyhmmer, and pass what that returns. If these rows are "
+            "sequences, pass each as a list of tokens."
+        )
+    return chain(first, rows)
 
 
 def _plain_row(row: Any) -> Any:
@@ -90,14 +105,22 @@ def _is_alignment(corpus: Corpus, aligned: bool | str) -> bool:
     fault = f"Row {row} of X has {lengths[row]} tokens, but the usual length is {usual}."
     if aligned is True:
         raise ValueError(f"{fault} Pad an alignment's rows with '-', or pass aligned=False.")
-    is_gap = _is_gap(corpus)
-    if counts.max() > len(lengths) / 2 and (is_gap[1:] & is_gap[:-1]).any():
+    if counts.max() > len(lengths) / 2 and _is_padded(corpus, lengths == usual):
         warnings.warn(
             f"{fault} So X is not read as an alignment, and '-' and '.' are ordinary tokens. Pad "
             "the rows with '-' if they are gaps, and otherwise pass aligned=False.",
             stacklevel=4,
         )
     return False
+
+
+def _is_padded(corpus: Corpus, full: Mask) -> bool:
+    """Tell gaps from punctuation: they come in runs, or even out rows of single letters."""
+    is_gap = _is_gap(corpus)
+    if (is_gap[1:] & is_gap[:-1]).any():
+        return True
+    letters = all(len(word) == 1 for word in corpus.vocabulary.words)
+    return letters and bool(np.ptp(corpus.sequences.with_values(is_gap).sums()[full]))
 
 
 def _is_gap(corpus: Corpus) -> Mask:

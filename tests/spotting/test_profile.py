@@ -147,8 +147,19 @@ def test_a_ragged_alignment_is_pointed_out():
         ProfileHMM(aligned=True).fit(rows)
     with pytest.warns(UserWarning, match="Row 2 .*not read as an alignment"):
         ProfileHMM().fit(rows)
+    with pytest.warns(UserWarning, match="Row 3 .*not read as an alignment"):
+        ProfileHMM().fit([*ROWS[:3], ROWS[3][:-1]])
     with pytest.raises(ValueError, match="no tokens"):
         ProfileHMM().fit(["--", ".."])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rows", "tokenizer"),
+    [(["12-05", "12-07", "2-09"], "char"), (["St . Lo", "La Vi Le", "Pau"], "word")],
+)
+def test_punctuation_is_not_taken_for_a_ragged_alignment(rows, tokenizer):
+    assert {"-", "."} & set(ProfileHMM(tokenizer=tokenizer).fit(rows).vocabulary_)
 
 
 @pytest.mark.parametrize("mode", ["local", "global"])
@@ -195,8 +206,7 @@ def test_a_million_tokens():
     # Each flank is left with a probability of 3 / n, and the background ends with one of 1 / n.
     shorter = profile.set_params(algorithm="viterbi").score([text[495_000:-495_000]])
     assert profile.score([text]) == pytest.approx(shorter - np.log(100), abs=0.01)
-    profile.set_params(algorithm="forward")
-    assert np.isfinite(profile.set_params(mode="global").score([text]))
+    assert np.isfinite(profile.set_params(mode="global", algorithm="forward").score([text]))
 
 
 def test_limits_are_named(monkeypatch):
@@ -215,6 +225,18 @@ def test_limits_are_named(monkeypatch):
 
 def fasta(rows):
     return "".join(f">s{number}\n{row}\n" for number, row in enumerate(rows))
+
+
+@pytest.mark.parametrize("text", [fasta(BARE), "# STOCKHOLM 1.0\n\ns0 MKW\n//\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_lines_of_a_file_are_not_taken_for_sequences(text, newline):
+    profile, text = ProfileHMM().fit(ROWS), text.replace("\n", newline)
+    for method in (profile.fit, profile.score_samples):
+        for X in (io.StringIO(text), text.splitlines(), text.splitlines(keepends=True)):
+            with pytest.raises(ValueError, match="Read the file with Biopython"):
+                method(X)
+    assert len(profile.score_samples(map(list, text.splitlines()))) == text.count("\n")
+    assert len(profile.score_samples(iter([">a", ">b", "MKW"]))) == 3
 
 
 def test_the_objects_of_biopython_and_pyhmmer():
