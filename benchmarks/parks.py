@@ -4,12 +4,14 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from benchmarks.harness import Report, Result, data_path, isolated, timed
+from benchmarks.harness import Report, Result, data_path, isolated, peak_mb, timed
 
 Offsets = list[tuple[int, int]]
+Marked = tuple[list[str], list[Offsets]]
 
 GENERIC = (
     "the national park",
@@ -42,27 +44,27 @@ def sentences(split: str) -> list[str]:
     from sklm.io import read_text
 
     lines = (line.strip() for line in read_text(data_path(f"wikitext-2/{split}.txt.xz")))
-    parts = (part for line in lines for part in re.split(r"(?<= \.) ", line))
+    parts = (part for line in lines for part in line.replace(" . ", " .\n").split("\n"))
     whole = (part for part in parts if part.endswith(" .") and "<unk>" not in part)
     return [re.sub(r" @(.)@ ", r"\1", part) for part in whole if part.count(" ") >= 5]
 
 
-def marked_texts(split: str, crowded: bool = False) -> tuple[list[str], list[Offsets]]:
+def marked_texts(names: list[str], plain: list[str], apart: bool) -> Marked:
     """Put a name or a generic mention, or both, before random words of some sentences.
 
-    Unless ``crowded``, nothing is put against a capitalised word other than a sentence's first.
-    There a reader could not tell where the name begins either: "Long Tan Elijah Clark State Park".
+    With ``apart``, nothing is put against a capitalised word other than a sentence's first. There
+    a reader could not tell where the name begins either: "Long Tan Elijah Clark State Park".
     """
-    rng, names = random.Random(0), park_names(split) * ROUNDS
-    pool = [sentence for sentence in sentences(split) if not UNMARKED.search(sentence)]
+    rng, names = random.Random(0), names * ROUNDS
+    pool = [sentence for sentence in plain if not UNMARKED.search(sentence)]
     texts, spans = [], []
     for number, sentence in enumerate(rng.sample(pool, 2 * len(names))):
         words, name = sentence.split(), names[number] if number < len(names) else None
         if name is None or number % 2:
-            words.insert(rng.choice(_gaps(words, crowded)), rng.choice(GENERIC))
+            words.insert(rng.choice(_gaps(words, apart)), rng.choice(GENERIC))
         own = []
         if name is not None:
-            position = rng.choice(_gaps(words, crowded))
+            position = rng.choice(_gaps(words, apart))
             start = sum(len(word) + 1 for word in words[:position])
             words.insert(position, name)
             own.append((start, start + len(name)))
@@ -71,8 +73,8 @@ def marked_texts(split: str, crowded: bool = False) -> tuple[list[str], list[Off
     return texts, spans
 
 
-def _gaps(words: list[str], crowded: bool) -> list[int]:
-    plain = [True, *(crowded or not re.search(r"[A-Z]", word) for word in words[1:])]
+def _gaps(words: list[str], apart: bool) -> list[int]:
+    plain = [True, *(not (apart and re.search(r"[A-Z]", word)) for word in words[1:])]
     return [0, *(i for i in range(1, len(words)) if plain[i - 1] and plain[i])]
 
 
@@ -98,11 +100,18 @@ def f1(true: list[Offsets], found: list[Offsets]) -> float:
     return 2 * right / sum(map(len, true + found))
 
 
-def regex_spots(crowded: bool) -> Result:
-    pattern = expression(park_names("train"), sentences("train"))
-    X, y = marked_texts("test", crowded)
-    seconds, found = timed(lambda: [[m.span() for m in pattern.finditer(text)] for text in X], 3)
-    return Result(seconds, f1(y, found))
+def measure(find: Callable[[list[str]], list[Offsets]], tasks: list[Marked]) -> Result:
+    """Time one call on each task. A spotter would repeat it faster, having met its words."""
+    results = []
+    for X, y in tasks:
+        seconds, found = timed(partial(find, X))
+        results.append(Result(seconds, f1(y, found), peak_mb=peak_mb()))
+    return replace(results[0], extra={"apart": results[1]})
+
+
+def regex_spots(names: list[str], background: list[str], tasks: list[Marked]) -> Result:
+    pattern = expression(names, background)
+    return measure(lambda X: [[m.span() for m in pattern.finditer(text)] for text in X], tasks)
 
 
 def chain(names: list[str]) -> Any:
@@ -130,33 +139,35 @@ def markov(names: list[str]) -> Any:
 
 
 def sklm_spots(
-    model: Callable[[list[str]], Any] | None = None, background: bool = True, crowded: bool = False
+    names: list[str],
+    background: list[str] | None,
+    tasks: list[Marked],
+    model: Callable[[list[str]], Any] | None = None,
 ) -> Result:
     from sklm import EntitySpotter
 
-    names, (X, y) = park_names("train"), marked_texts("test", crowded)
-    spotter = EntitySpotter(model and model(names))
-    spotter.fit(names, sentences("train") if background else None)
-    seconds, found = timed(lambda: spotter.predict(X), 3)
-    return Result(seconds, f1(y, [[(span.start, span.end) for span in row] for row in found]))
+    spotter = EntitySpotter(model and model(names)).fit(names, background)
+    return measure(lambda X: [[(s.start, s.end) for s in row] for row in spotter.predict(X)], tasks)
 
 
-def main() -> None:
-    report = Report(__doc__)
+def main(split: str = "test") -> None:
+    """Run the benchmark. Tune with ``split="valid"``."""
+    report, names, background = Report(__doc__), park_names("train"), sentences("train")
+    held_out, plain = park_names(split), sentences(split)
+    tasks = [marked_texts(held_out, plain, apart) for apart in (False, True)]
+    default = partial(sklm_spots, names, background, tasks)
     contestants = {
-        "sklm": sklm_spots,
-        "sklm, no background": partial(sklm_spots, background=False),
-        "sklm, fitted chain HMM": partial(sklm_spots, chain),
-        "sklm, fitted three-state HMM": partial(sklm_spots, three_states),
-        "sklm, fitted trigram model": partial(sklm_spots, markov),
+        "sklm": default,
+        "sklm, no background": partial(sklm_spots, names, None, tasks),
+        "sklm, fitted chain HMM": partial(default, chain),
+        "sklm, fitted three-state HMM": partial(default, three_states),
+        "sklm, fitted trigram model": partial(default, markov),
     }
-    theirs = isolated(partial(regex_spots, False))
+    theirs = isolated(partial(regex_spots, names, background, tasks))
     ours = {name: isolated(contestant) for name, contestant in contestants.items()}
-    report.compare("spotting", "regular expression", theirs, ours)
+    report.compare("names anywhere", "regular expression", theirs, ours)
     report.at_least("exact-span F1", ours["sklm"].quality, 0.85)
     report.at_least("F1 above the regular expression", ours["sklm"].quality - theirs.quality, 0)
-    theirs, own = (isolated(partial(each, crowded=True)) for each in (regex_spots, sklm_spots))
-    report.compare(
-        "against other capitalised words too", "regular expression", theirs, {"sklm": own}
-    )
+    theirs, own = (each.extra["apart"] for each in (theirs, ours["sklm"]))
+    report.compare("names apart from capitals", "regular expression", theirs, {"sklm": own})
     report.show()
