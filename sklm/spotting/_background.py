@@ -59,7 +59,7 @@ class Background:
         counts = np.bincount(cells, minlength=2 * len(words)).reshape(2, -1).astype(np.float64)
         pairs = (text.shapes_before * N_SHAPES + text.shapes)[kept]
         steps = np.bincount(pairs, minlength=N_SHAPES**2).reshape(N_SHAPES, -1).astype(np.float64)
-        seen = counts.any(axis=0)
+        seen = counts.sum(axis=0) > 0
         words = words.subset(seen)
         spelling = SpellingModel.fit(lowered(words)) if len(words) >= _MIN_SPELT else None
         return cls(words, np.ascontiguousarray(counts[:, seen]), steps, spelling)

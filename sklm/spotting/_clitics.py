@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Mask, Ragged
@@ -55,7 +56,7 @@ def cut_clitics(sequences: Ragged, words: Vocabulary, kinds: list[Kind], rows: M
     return Pieces(sequences, sequences.with_values(own))
 
 
-def _cut_words(words: Vocabulary, kinds: list[Kind]) -> tuple[Ids, Ids]:
+def _cut_words(words: Vocabulary, kinds: list[Kind]) -> tuple[NDArray[np.int8], Ids]:
     """Return the rule that cuts each word, and the ids of its two pieces."""
     rules, pieces = np.full(len(words), _WHOLE, np.int8), np.zeros((len(words), 2), np.int32)
     tied = {number: word for number, word in enumerate(words.words) if "'" in word or "’" in word}

@@ -28,9 +28,7 @@ from sklm.text._batches import Batch, all_rows, batches
 from sklm.text._splitter import Scanner
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
-_BATCH_SIZE = (
-    1 << 20
-)  # large, since much of the work is done once for each distinct word of a batch
+_BATCH_SIZE = 1 << 20  # large, since much work is done for each distinct word of a batch
 
 
 @public("sklm")
