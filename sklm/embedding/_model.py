@@ -13,7 +13,7 @@ from sklm._core.storage import State, frozen, require, stored_array, stored_coun
 from sklm.embedding._contexts import Contexts
 from sklm.embedding._training import MAX_MAGNITUDE
 from sklm.embedding._word_vectors import WordVectors
-from sklm.lm._model import Predictor
+from sklm.lm._model import Cost, Predictor
 from sklm.lm._spelling import SpellingModel
 from sklm.text._corpus import unite
 
@@ -62,6 +62,8 @@ class EmbeddingModel(Predictor, kind="embedding"):
     The words are in order of frequency, as files of word vectors have them, so that
     ``word_vectors_`` is a view of the table. ``vocabulary`` is sorted, as for every predictor.
     """
+
+    cost = Cost.SOFTMAX
 
     words: Vocabulary
     table: Singles

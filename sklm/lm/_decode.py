@@ -21,8 +21,8 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Offsets, Ragged
 from sklm._core.threads import thread_map
 from sklm.lm._decode_kernels import Search
-from sklm.lm._model import Predictor
-from sklm.lm._queries import IMPOSSIBLE, context_width, is_ngram, score_places
+from sklm.lm._model import Cost, Predictor
+from sklm.lm._queries import IMPOSSIBLE, context_width, score_places
 
 _NGRAM_BEAM, _RUN_BEAM, _OTHER_BEAM = 4096, 256, 16
 _END = -2
@@ -122,8 +122,8 @@ def _prepared(
         raise ValueError("Each arc needs token ids, a cost, and two rising nodes of its lattice.")
     if not ((costs > -_MAX_COST).all() and abs(weight) < _MAX_COST):
         raise ValueError(f"Scores and weights must be numbers below {_MAX_COST:g}.")
-    if novel and (spelling := getattr(model, "spelling", None)) is not None:
-        spelt = np.append(0, spelling.score(novel.words))
+    if novel and model.spelling is not None:
+        spelt = np.append(0, model.spelling.score(novel.words))
         unknown = np.maximum(tokens.values - n_known + 1, 0)
         costs = costs - weight * tokens.with_values(spelt[unknown]).sums()
     ids = np.minimum(tokens.values, n_known).astype(np.int32)
@@ -137,7 +137,7 @@ class _Decoder:
         self, model: Predictor, lattices: Lattices, weight: float, beam: int | None
     ) -> None:
         self.model, self.lattices, self.weight = model, lattices, weight
-        self.beam = beam or (_NGRAM_BEAM if is_ngram(model) else _OTHER_BEAM)
+        self.beam = beam or (_NGRAM_BEAM if model.cost is Cost.LOOKUP else _OTHER_BEAM)
         # Each lattice gains a last node, which an arc that holds the end leads to.
         self.nodes = np.append(0, (lattices.sizes + 2).cumsum())
         stops = self.nodes[lattices.rows] + lattices.stops

@@ -1,6 +1,7 @@
 """Fill the gaps in a text with any language model, from the words on both sides."""
 
 import re
+import unicodedata
 from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
@@ -11,8 +12,8 @@ from sklm._core._select import top_k
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged
 from sklm.lm._complete import LONGEST_WORD, Completion
-from sklm.lm._model import Predictor
-from sklm.lm._queries import IMPOSSIBLE, context_width, is_ngram, needs_softmax, score_places
+from sklm.lm._model import Cost, Predictor
+from sklm.lm._queries import IMPOSSIBLE, context_width, score_places
 from sklm.text._batches import Batch, Row
 from sklm.text._splitter import Splitter
 
@@ -20,6 +21,14 @@ _MAX_GAPS, _MAX_TRIALS = 1000, 1 << 21
 _LONGEST_PREFIX = 256  # of a model whose context has no bound
 _CACHED = 1 << 17  # probabilities sifted at a time
 _QUERY_SIZE = 1 << 19  # tokens scored at a time
+
+
+class _Gap(NamedTuple):
+    """The letters that a missing word is known to begin and end with, and the tokens after it."""
+
+    start: str
+    end: str
+    after: Ids
 
 
 class _Beam(NamedTuple):
@@ -47,10 +56,8 @@ def fill_gaps(
 ) -> list[Completion]:
     """Return the ``k`` likeliest ways to fill all the gaps of a text."""
     pieces = _cut(text, gap)
-    ids = splitter.encode(Batch(tuple(pieces), 0), model.vocabulary, Vocabulary())
-    before, *following = ids.with_values(ids.values.clip(max=len(model.vocabulary))).arrays()
     search = _GapSearch(model, splitter.kind == "char", max(beam_width, k))
-    found = search.fill(before, following, k)
+    found = search.fill(*_read_pieces(pieces, splitter, model.vocabulary), k)
     separator = "" if isinstance(text, str) or splitter.kind == "char" else " "
     parts = [[piece] if isinstance(piece, str) else piece for piece in pieces]
 
@@ -73,10 +80,39 @@ def _cut(text: Row, gap: str) -> list[Row]:
         places = [place for place, token in enumerate(text) if pattern.fullmatch(token)]
         pieces = [text[start + 1 : stop] for start, stop in pairwise([-1, *places, len(text)])]
     if len(pieces) == 1:
-        raise ValueError(f"text has no gap. Write {gap} for each missing word, or set gap.")
+        advice = "" if isinstance(text, str) else " A list is read as the tokens of one text."
+        raise ValueError(f"text has no gap. Write {gap} for each missing word, or set gap.{advice}")
     if len(pieces) > _MAX_GAPS + 1:
         raise ValueError(f"text has over {_MAX_GAPS:,} gaps. Fill one sentence at a time.")
     return pieces
+
+
+def _read_pieces(
+    pieces: list[Row], splitter: Splitter, known: Vocabulary
+) -> tuple[Ids, list[_Gap]]:
+    """Return the tokens before the first gap, and the gaps."""
+
+    def joins(letter: str) -> bool:
+        """Tell whether a character would be a part of a word that it touches."""
+        is_letter = bool(letter) and unicodedata.category(letter)[0] in "LMN"
+        return is_letter and len(splitter.split(f"x{letter}x")) == 1
+
+    rows, starts, ends = [], [], []
+    for number, piece in enumerate(pieces):
+        tokens, text = list(splitter.tokens(piece)), piece if isinstance(piece, str) else ""
+        is_end = bool(tokens) and number > 0 and joins(text[:1])
+        is_start = bool(tokens) and number < len(pieces) - 1 and joins(text[-1:])
+        if is_end + is_start > len(tokens):
+            raise ValueError(
+                f"text has two gaps in one word, around {text!r:.60}. Make them one gap, or use a "
+                "model with tokenizer='char'."
+            )
+        ends.append(tokens.pop(0) if is_end else "")
+        starts.append(tokens.pop() if is_start else "")
+        rows.append(tokens)
+    ids = splitter.encode(Batch(tuple(rows), 0), known, Vocabulary())
+    before, *following = ids.with_values(ids.values.clip(max=len(known))).arrays()
+    return before, list(map(_Gap, starts, ends[1:], following))
 
 
 class _GapSearch:
@@ -89,48 +125,50 @@ class _GapSearch:
         self.allowed = np.append(np.ones(len(self.words)), [0, 0])
         if spells:
             self.allowed[:-2] = [not word.isspace() for word in self.words]
-        if is_ngram(model):
+        if model.cost is Cost.LOOKUP:
             self.n_trials = max(min(256 * beam, _MAX_TRIALS), len(self.words))
-        elif needs_softmax(model):
+        elif model.cost is Cost.SOFTMAX:
             self.n_trials = min(beam * max(32_768 // len(self.allowed), 1), _MAX_TRIALS)
         else:
             self.n_trials = 16 * beam
         self.coverage = 1.0  # an estimate of the share of the probability that was not pruned
 
-    def fill(self, before: Ids, following: list[Ids], k: int) -> list[tuple[list[str], float]]:
-        """Return the best fillers and their probabilities, given the tokens after each gap."""
-        length = len(before) + sum(len(after) + self.longest for after in following)
+    def fill(self, before: Ids, gaps: list[_Gap], k: int) -> list[tuple[list[str], float]]:
+        """Return the best fillers and their probabilities."""
+        length = len(before) + sum(len(gap.after) + self.longest for gap in gaps)
         width = _LONGEST_PREFIX if self.model.context_size is None else self.reach
         contexts = _shifted(np.full((1, min(length, width)), -1, np.int32), before)
         scores, history = np.zeros(1), []
-        for number, after in enumerate(following, 1):
-            is_last = number == len(following)
+        for number, gap in enumerate(gaps, 1):
+            is_last = number == len(gaps)
             blank = np.full((len(scores), self.longest), -1, np.int32)
-            tried = self._try(
-                _Beam(scores, contexts, blank, np.arange(len(scores))), after, is_last
-            )
+            tried = self._try(_Beam(scores, contexts, blank, np.arange(len(scores))), gap, is_last)
             if not len(tried.scores):
                 return []
             shares = softmax(tried.scores)
             kept = top_k(tried.scores[None], k if is_last else self.beam)[0]
             history.append(beam := tried.take(kept))
-            scores, contexts = beam.scores, _shifted(beam.contexts, after)
+            scores, contexts = beam.scores, _shifted(beam.contexts, gap.after)
             probabilities = self.coverage * shares[kept]
             self.coverage = min(probabilities.sum(), 1)
         places, columns = np.arange(len(scores)), []
-        for beam in reversed(history):
+        for beam, gap in zip(reversed(history), reversed(gaps), strict=True):
             spelt = _unpadded(beam.fillers[places]).lists()
-            columns.append(["".join(map(self.words.__getitem__, ids)) for ids in spelt])
+            words = ("".join(map(self.words.__getitem__, ids)) for ids in spelt)
+            columns.append([word.removeprefix(gap.start).removesuffix(gap.end) for word in words])
             places = beam.parents[places]
         fillers = map(list, zip(*reversed(columns), strict=True))
         return list(zip(fillers, probabilities.tolist(), strict=True))
 
-    def _try(self, beam: _Beam, after: Ids, is_last: bool) -> _Beam:
+    def _try(self, beam: _Beam, gap: _Gap, is_last: bool) -> _Beam:
         """Return fillers of one gap, scored up to the last token that they influence."""
-        ends, after = is_last and len(after) < self.reach, after[: self.reach]
-        closed = []
+        ends, after = is_last and len(gap.after) < self.reach, gap.after[: self.reach]
+        allowed, closed = self.allowed, []
+        if gap.start or gap.end:
+            fits = re.compile(f"{re.escape(gap.start)}.+{re.escape(gap.end)}").fullmatch
+            allowed = np.array([*map(bool, map(fits, self.words)), 0, 0], float)
         for _ in range(self.longest):
-            beam = self._extended(beam, after, ends)
+            beam = self._extended(beam, allowed, after, ends)
             closed.append(
                 beam._replace(scores=beam.scores + self._read(beam.contexts, after, ends))
             )
@@ -142,10 +180,10 @@ class _GapSearch:
                     break
         return _Beam.join(closed)
 
-    def _extended(self, beam: _Beam, after: Ids, ends: bool) -> _Beam:
+    def _extended(self, beam: _Beam, allowed: Floats, after: Ids, ends: bool) -> _Beam:
         """Return the most promising ways to add one token."""
-        n_outcomes, hints = len(self.allowed), self.allowed
-        if is_ngram(self.model) and len(beam.scores) * len(self.words) > self.n_trials:
+        n_outcomes, hints = len(allowed), allowed
+        if self.model.cost is Cost.LOOKUP and len(beam.scores) * len(self.words) > self.n_trials:
             # How well each word alone leads into what follows tells which pairs deserve a trial.
             alone = np.arange(n_outcomes, dtype=np.int32)[:, None]
             hints = hints * np.exp(self._read(alone, after, ends).clip(-500))

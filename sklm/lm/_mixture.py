@@ -58,6 +58,7 @@ class Mixture(Predictor, kind="mixture"):
         self.vocabulary = Vocabulary(sorted(words))
         sizes = [each.context_size for each in self.components]
         self.context_size = None if None in sizes else max(size or 0 for size in sizes)
+        self.cost = max(each.cost for each in self.components)
         self._widened = [_Widened(each, self.vocabulary) for each in self.components]
 
     def component_scores(self, sequences: Ragged) -> Floats:

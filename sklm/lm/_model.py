@@ -1,14 +1,24 @@
 """What any fitted language model must answer. All its public methods are built on this."""
 
 from abc import abstractmethod
+from enum import IntEnum
 from typing import Any, ClassVar
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged, object_array
 from sklm._core.estimator import Model
 from sklm._core.sentinels import END, UNKNOWN
+from sklm.lm._spelling import SpellingModel
 
 _DISTRIBUTIONS_SIZE = 1 << 21  # probabilities asked for at a time
+
+
+class Cost(IntEnum):
+    """What it takes to score one token. A search tries fewer of the dearer ones."""
+
+    LOOKUP = 1  # a few look-ups, so that millions can be tried
+    PREFIX = 2  # reading all the tokens before it
+    SOFTMAX = 3  # as much as the whole distribution that it comes from
 
 
 class Predictor(Model):
@@ -23,6 +33,8 @@ class Predictor(Model):
 
     vocabulary: Vocabulary
     context_size: int | None  # how many of the last tokens matter; None for all
+    spelling: SpellingModel | None  # what `score_tokens` adds for the words of `novel`
+    cost = Cost.PREFIX
 
     def __init_subclass__(cls, kind: str) -> None:
         cls.kind, Predictor.kinds[kind] = kind, cls

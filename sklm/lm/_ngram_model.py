@@ -11,7 +11,7 @@ from sklm._core.storage import State, require, stored_counts
 from sklm.lm._backoff import BackoffTable, QueryTable
 from sklm.lm._compact import CompactTable
 from sklm.lm._counts import NgramCounts
-from sklm.lm._model import Predictor
+from sklm.lm._model import Cost, Predictor
 from sklm.lm._smoothing import Smoothing
 from sklm.lm._spelling import SpellingModel
 from sklm.lm._trie import N_SPECIAL, Trie
@@ -53,6 +53,8 @@ class Evidence(NamedTuple):
 @dataclass(eq=False)
 class NgramModel(Predictor, kind="ngram"):
     """A back-off table over a vocabulary."""
+
+    cost = Cost.LOOKUP
 
     vocabulary: Vocabulary
     table: QueryTable

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged, log
-from sklm.lm._model import Predictor
+from sklm.lm._model import Cost, Predictor
 
 IMPOSSIBLE = -1e4  # stands for log 0, so that sequences which a model rules out can still be ranked
 
@@ -19,24 +19,9 @@ def context_width(model: Predictor) -> int:
     return _LONGEST_CONTEXT if model.context_size is None else model.context_size
 
 
-def parts_of(model: Predictor) -> list[Predictor]:
-    """Return the models that a mixture is made of, or the model itself."""
-    return [part for each in getattr(model, "components", ()) for part in parts_of(each)] or [model]
-
-
-def is_ngram(model: Predictor) -> bool:
-    """Tell whether a token's score is a few look-ups, so that millions can be tried."""
-    return all(part.kind == "ngram" for part in parts_of(model))
-
-
-def needs_softmax(model: Predictor) -> bool:
-    """Tell whether a token's score costs as much as the distribution that it comes from."""
-    return any(part.kind == "embedding" for part in parts_of(model))
-
-
 def score_places(model: Predictor, sequences: Ragged, wanted: NDArray[Any]) -> Floats:
     """Return the values of ``score_tokens`` at some places, without spelling."""
-    if needs_softmax(model):
+    if model.cost is Cost.SOFTMAX:
         return _by_distributions(model, sequences, wanted)
     return model.score_tokens(sequences, Vocabulary()).values[wanted]
 

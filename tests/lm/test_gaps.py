@@ -71,6 +71,29 @@ def test_what_a_model_rules_out_is_not_suggested():
     assert model.fill_gaps("tea is hot ___") == []
 
 
+@pytest.mark.parametrize(
+    ("text", "missing"),
+    [
+        ("tea is H___", ["ot", "ere"]),
+        ("___e is hot", ["ic", "her"]),
+        ("ice is h___e", ["er"]),
+        ("___d i___", ["col s", "col ce"]),
+    ],
+)
+def test_a_gap_in_a_word_stands_for_what_it_lacks(text, missing):
+    model = MarkovLanguageModel(tokenizer=Tokenizer(casefold=True)).fit(X)
+    lines = [text.replace("___", "{}").format(*each.split()) for each in missing]
+    found = model.fill_gaps(text)
+    expected = dict(zip(missing, softmax(model.score_samples(lines)), strict=True))
+    assert dict(found) == pytest.approx(expected, abs=1e-6)
+    assert {each.line for each in found} == set(lines)
+    assert model.fill_gaps(f"{text} hot___") == []
+
+
+def test_a_gap_in_chinese_is_a_whole_token():
+    assert MarkovLanguageModel().fit(["我喜欢茶"]).fill_gaps("我喜___茶")[0].text == "欢"
+
+
 def test_a_long_text():
     model = MarkovLanguageModel().fit(X)
     assert model.fill_gaps("tea is hot " * 50_000 + "ice ___ cold" + " ice" * 50_000)[0][0] == "is"
@@ -80,7 +103,8 @@ def test_a_long_text():
     ("arguments", "message"),
     [
         ({"text": "tea is _"}, "no gap. Write ___"),
-        ({"text": ["tea is ___"]}, "no gap"),
+        ({"text": ["tea is ___"]}, "no gap.* tokens of one text"),
+        ({"text": "h___r___"}, "two gaps in one word"),
         ({"text": [["tea", "___"]]}, "text must be one string"),
         ({"text": "___ " * 1001}, "over 1,000 gaps"),
         ({"text": "___", "gap": ""}, "gap must be"),
