@@ -12,33 +12,17 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged, log
 from sklm._core.storage import State, require
 from sklm.correction._lexicon import WordCounts
 from sklm.correction._orthography import Orthography
-from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.lm._model import Predictor
 from sklm.text._tokenizer import make_splitter
 
 _LEAST_LOG = -30.0
 _FROZEN_WORDS = 1e6  # how many words of text the frequencies of a model fitted elsewhere count as
-
-
-def check_language_model(language_model: Any) -> Any:
-    """Return the estimator that a ``language_model`` parameter stands for."""
-    if language_model is None:
-        return MarkovLanguageModel(unknown="token")
-    frozen = isinstance(language_model, FrozenEstimator)
-    estimator = language_model.estimator if frozen else language_model
-    if not isinstance(estimator, LanguageModel):
-        raise ValueError(
-            "language_model must be an sklm language model, such as MarkovLanguageModel(); "
-            f"got {language_model!r:.60}."
-        )
-    return estimator
 
 
 @dataclass(eq=False)

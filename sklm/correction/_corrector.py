@@ -6,20 +6,21 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_integer, check_number, check_option
+from sklm._core.composite import Composite
 from sklm._core.estimator import Estimator
 from sklm._core.progress import progress
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.correction._channel import check_confusions
 from sklm.correction._confusions import GENERAL
-from sklm.correction._context import check_language_model
 from sklm.correction._orthography import Orthography
 from sklm.correction._page import check_shield, texts_of
 from sklm.correction._pretrained import SPELT_LANGUAGES
 from sklm.correction._speller import Change, Settings, Speller
 from sklm.correction._training import Recipe, check_words, learn
 from sklm.io._word_lists import check_language
-from sklm.lm import LanguageModel
+from sklm.lm import MarkovLanguageModel
+from sklm.lm._parameter import check_language_model
 from sklm.metrics import word_error_rate
 from sklm.text._batches import Batch, batches
 
@@ -60,7 +61,7 @@ class Edit(NamedTuple):
 
 
 @public("sklm")
-class SpellingCorrector(Estimator[Speller]):
+class SpellingCorrector(Composite, Estimator[Speller]):
     """Correct misspelt, misread, split and run-together words, with a noisy channel.
 
     It finds the text that maximises P(text) P(observed | text). Only the corrected words change.
@@ -69,9 +70,9 @@ class SpellingCorrector(Estimator[Speller]):
     Parameters
     ----------
     language_model : language model, optional
-        Judges words in their context. A fitted one is used as it is, stays fitted when the
-        corrector is cloned, and adds its words to the lexicon. Any other is fitted on the clean
-        text, in lower case. The default is a trigram :class:`MarkovLanguageModel`.
+        Judges words in their context. A fitted one is :ref:`used as it is <fitted_parameters>`,
+        and adds its words to the lexicon. Any other is fitted on the clean text, in lower
+        case. The default is a trigram :class:`MarkovLanguageModel`.
     language : str, optional
         An ISO 639-1 code. The lexicon starts from that language's words in wordfreq, which the
         ``pretrained`` extra installs.
@@ -278,12 +279,6 @@ class SpellingCorrector(Estimator[Speller]):
         word = word.strip()
         return model.suggest(word, k, self._settings().max_edits) if word else []
 
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        if isinstance(self.language_model, LanguageModel) and self.language_model._model:
-            twin.language_model._adopt(self.language_model._model)
-        return twin
-
     def _map(
         self, summarise: Callable[[Sequence[str], Iterator[Change]], list[Result]], X: Any
     ) -> Objects:
@@ -311,9 +306,10 @@ class SpellingCorrector(Estimator[Speller]):
         count_threads(self.n_jobs)
         language = None if self.language is None else check_language(self.language, SPELT_LANGUAGES)
         orthography = Orthography(language)
+        given = self.language_model
         return Recipe(
             orthography,
-            check_language_model(self.language_model),
+            MarkovLanguageModel(unknown="token") if given is None else check_language_model(given),
             check_words(self.words, orthography),
             check_option("channel", self.channel, GENERAL),
             check_confusions(self.confusions, orthography),

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from sklm._core.arrays import Floats, Objects, object_array
 from sklm._core.checks import check_integer, check_number, check_option, check_sample_weight
+from sklm._core.composite import Composite
 from sklm._core.estimator import Estimator, Model
 from sklm._core.storage import State, public
 from sklm._core.threads import count_threads
@@ -18,6 +18,7 @@ from sklm.correction._rescoring_search import NetworkSearch, Settings
 from sklm.correction._rescoring_weights import Part, learn_weights, or_defaults
 from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.lm._model import Predictor
+from sklm.lm._parameter import check_language_model
 from sklm.metrics._error_rates import as_strings, word_error_rate
 from sklm.text._tokenizer import make_splitter
 
@@ -51,7 +52,7 @@ class _Weighted(Model):
 
 
 @public("sklm")
-class Rescorer(Estimator[_Weighted]):
+class Rescorer(Composite, Estimator[_Weighted]):
     """Pick among the alternatives of an OCR, handwriting or speech recogniser.
 
     The best text has the highest sum of the recogniser's log score, ``weight_`` times the language
@@ -65,8 +66,8 @@ class Rescorer(Estimator[_Weighted]):
     Parameters
     ----------
     language_model : language model, optional
-        A fitted one is used as it is, and stays fitted when the rescorer is cloned. Any other is
-        fitted on the references. The default is :class:`MarkovLanguageModel`.
+        A fitted one is :ref:`used as it is <fitted_parameters>`. Any other is fitted on the
+        references. The default is :class:`MarkovLanguageModel`.
     weight : float, optional
         The weight of the language model. If None it is learnt, or is 1 without references.
     length_bonus : float, optional
@@ -212,21 +213,9 @@ class Rescorer(Estimator[_Weighted]):
         references, weights = self._references(y, sample_weight, len(texts))
         return 1 - word_error_rate(references, texts, sample_weight=weights)
 
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        if isinstance(self.language_model, LanguageModel) and self.language_model._model:
-            twin.language_model._adopt(self.language_model._model)
-        return twin
-
     def _estimator(self) -> LanguageModel[Any]:
-        given = MarkovLanguageModel() if self.language_model is None else self.language_model
-        estimator = given.estimator if isinstance(given, FrozenEstimator) else given
-        if not isinstance(estimator, LanguageModel):
-            raise ValueError(
-                "language_model must be an sklm language model, such as MarkovLanguageModel(); "
-                f"got {given!r:.60}."
-            )
-        return estimator
+        given = self.language_model
+        return MarkovLanguageModel() if given is None else check_language_model(given)
 
     def _settings(self) -> Settings:
         count_threads(self.n_jobs)

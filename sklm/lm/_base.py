@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -55,6 +55,7 @@ class LanguageModel(Estimator[P]):
     tokenizer: TokenizerLike
     n_jobs: int | None
     classes_: Objects
+    _cloned_from_fitted = False  # lets an owner warn when a search has undone a fit
 
     def score_samples(self, X: Any) -> Floats:
         """Compute the log probability of each sequence, its end included.
@@ -208,8 +209,8 @@ class LanguageModel(Estimator[P]):
         Parameters
         ----------
         text : str or list of str
-            A whole sequence, with a mark in place of each missing word. A character model also
-            suggests whole words, or what a word lacks.
+            A whole sequence, with a mark in place of each missing word. A mark that touches
+            letters, as in ``"t___"``, stands for what that word lacks.
         k : int, default=5
             How many suggestions to make, at most.
         gap : str, default="___"
@@ -290,6 +291,12 @@ class LanguageModel(Estimator[P]):
             check_random_state(random_state),
         )
         return [tokens + continuation for continuation in continuations]
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._model is not None or self._cloned_from_fitted:
+            twin._cloned_from_fitted = True
+        return twin
 
     def _map_scores(self, summarise: Callable[[Ragged], Result], X: Any) -> Iterator[Result]:
         """Summarise the token scores of each batch."""

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats
 from sklm._core.checks import check_number, check_option, check_random_state, check_sample_weight
+from sklm._core.composite import Composite, is_fixed, unfrozen
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.lm._base import LanguageModel
@@ -24,7 +24,7 @@ from sklm.text._tokenizer import TokenizerLike, make_splitter, token_lists
 
 
 @public("sklm")
-class InterpolatedLanguageModel(LanguageModel[Mixture]):
+class InterpolatedLanguageModel(Composite, LanguageModel[Mixture]):
     """A weighted mean of language models, with the weights fitted on held-out text.
 
     The vocabulary is that of all the models together. Read more in :ref:`interpolation`.
@@ -34,13 +34,14 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
     estimators : list of (str, language model), optional
         The models to mix, each with a name by which a search reaches its parameters. They are
         given this model's tokens, with a warning if their own ``tokenizer`` is set to another. One
-        that is wrapped in :class:`~sklearn.frozen.FrozenEstimator` is used as it is. The default
-        is a bigram and a 4-gram model.
+        that is fitted is :ref:`used as it is <fitted_parameters>`. The default is a bigram and a
+        4-gram model.
     weights : sequence of float, optional
         Weights to use in place of fitting them. They are scaled to sum to 1.
     validation_fraction : float, default=0.1
         The share of sequences held out for the weights, after which the models are fitted again
-        on all. Nothing is held out if :meth:`fit` is given ``X_val``, or if all models are frozen.
+        on all. Nothing is held out if :meth:`fit` is given ``X_val``, or if all models are fitted:
+        ``X`` should then be new to them.
     unknown : {"spell", "token"}, default="spell"
         How a token that no model knows is scored, as in :class:`MarkovLanguageModel`.
     tokenizer : {"word", "whitespace", "char"}, Tokenizer or callable, default="word"
@@ -119,7 +120,7 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
             if not len(held_out):
                 raise ValueError("X_val is empty. Give some sequences, or leave it out.")
             mix = self._weigh(components, held_out, np.ones(len(held_out)))
-        elif mix is None and all(isinstance(each, FrozenEstimator) for each in estimators):
+        elif mix is None and all(map(is_fixed, estimators)):
             mix = self._weigh(components, rows, weights)
         elif mix is None:
             held = np.zeros(len(rows), bool)
@@ -147,8 +148,9 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
             each._model_type for each in estimators
         ]:
             raise ValueError("estimators has changed since the fit. Start again with fit.")
-        for position, estimator in enumerate(map(clone, estimators)):
-            if not isinstance(estimator, FrozenEstimator):
+        for position, estimator in enumerate(estimators):
+            if not is_fixed(estimator):
+                estimator = clone(estimator)
                 if earlier is not None:
                     estimator._adopt(earlier.components[position])
                 estimator.partial_fit(rows, sample_weight=sample_weight)
@@ -167,9 +169,10 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. The name of a model replaces that model."""
-        self.estimators = params.pop("estimators", self.estimators)
+        if "estimators" in params:
+            super().set_params(estimators=params.pop("estimators"))
         if (named := self._named()) and named.keys() & params:
-            self.estimators = [(name, params.pop(name, each)) for name, each in named.items()]
+            super().set_params(estimators=[(key, params.pop(key, named[key])) for key in named])
         return super().set_params(**params)
 
     def _named(self) -> dict[str, Any] | None:
@@ -177,8 +180,7 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
         named: dict[str, Any] = {}
         for pair in self.estimators if isinstance(self.estimators, list | tuple) else [None]:
             name, model = pair if isinstance(pair, list | tuple) and len(pair) == 2 else (0, 0)
-            inner = model.estimator if isinstance(model, FrozenEstimator) else model
-            if not (isinstance(name, str) and isinstance(inner, LanguageModel)):
+            if not (isinstance(name, str) and isinstance(unfrozen(model), LanguageModel)):
                 return None
             if name in named or "__" in name or name in vars(self):
                 return None
@@ -232,4 +234,7 @@ class InterpolatedLanguageModel(LanguageModel[Mixture]):
 
 
 def _fit_each(estimators: list[Any], rows: Any, weights: Floats) -> list[Predictor]:
-    return [clone(each).fit(rows, None, sample_weight=weights)._fitted() for each in estimators]
+    return [
+        (each if is_fixed(each) else clone(each).fit(rows, sample_weight=weights))._fitted()
+        for each in estimators
+    ]

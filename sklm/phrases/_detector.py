@@ -6,17 +6,17 @@ from itertools import chain
 from typing import Any, Self
 
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_flag, check_integer, check_number, check_option
+from sklm._core.composite import Composite, is_fixed
 from sklm._core.estimator import Estimator
 from sklm._core.parts import Counting, Part, Parts
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
-from sklm.lm import LanguageModel
 from sklm.lm._model import Predictor
+from sklm.lm._parameter import check_language_model
 from sklm.phrases._counts import MAX_WORDS, PhraseCounts
 from sklm.phrases._model import PhraseModel
 from sklm.phrases._pattern import TagFilter
@@ -31,7 +31,9 @@ from sklm.text._transformer import SequenceTransformer
 
 
 @public("sklm")
-class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[PhraseCounts]):
+class PhraseDetector(
+    SequenceTransformer, Composite, Estimator[PhraseModel], Counting[PhraseCounts]
+):
     """Find the salient phrases of a corpus, and join each into one token.
 
     Phrases of all lengths are found in one pass. None holds punctuation or crosses the end of a
@@ -59,13 +61,13 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
         ``"english"`` without a tagger, and None with one.
     tagger : Tagger, optional
         A fitted tagger. The tags of a phrase must then match ``pattern`` in at least half of its
-        occurrences. It is used as it is, by clones too, and only in fitting.
+        occurrences. It is :ref:`used as it is <fitted_parameters>`, and only in fitting.
     pattern : str, optional
         A regular expression over tags, each in angle brackets, such as ``"<ADJ|NOUN>+<NOUN>"``.
         The default is a noun phrase in Universal or Penn tags.
     language_model : LanguageModel, optional
-        The model for ``scoring="markov"``. A clone is fitted to ``X``; wrap one that is fitted
-        already in :class:`~sklearn.frozen.FrozenEstimator`. The default is unsmoothed counts.
+        The model for ``scoring="markov"``. A fitted one is used as it is, and any other is fitted
+        on ``X``. The default is unsmoothed counts.
     delimiter : str, default="_"
         What :meth:`transform` puts between the tokens of a phrase. It has no letter or digit.
     join : bool or "auto", default="auto"
@@ -229,11 +231,8 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
         return self._select(counts, self._fit_language_model(corpus, adding))
 
     def _fit_parts(self, parts: Parts[Part]) -> Self:
-        if not isinstance(self.language_model, FrozenEstimator | None):
-            raise ValueError(
-                "A fit by partition does not fit language_model. Fit that first, and pass it in a "
-                "FrozenEstimator."
-            )
+        if self.language_model is not None and not is_fixed(self.language_model):
+            raise ValueError("A fit by partition does not fit language_model. Fit that first.")
         return super()._fit_parts(parts)
 
     def _settings(self) -> tuple[Criteria, bool]:
@@ -261,21 +260,16 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
         return self._select(counts, None)
 
     def _select(self, counts: PhraseCounts, own: Predictor | None) -> Self:
-        """Choose the phrases, with a frozen language model or the detector's own."""
+        """Choose the phrases, with a fitted language model or the detector's own."""
         (criteria, keep), given = self._settings(), self.language_model
-        scorer = given.estimator._fitted() if isinstance(given, FrozenEstimator) else own
+        scorer = given._fitted() if is_fixed(given) else own
         table = criteria.select(counts, scorer)
         return self._adopt(PhraseModel(table, counts, own) if keep else PhraseModel(table))
 
     def _criteria(self) -> Criteria:
         scoring = check_option("scoring", self.scoring, DEFAULT_THRESHOLDS)
-        model = self.language_model
-        inner = model.estimator if isinstance(model, FrozenEstimator) else model
-        if model is not None and not (isinstance(inner, LanguageModel) and scoring == "markov"):
-            raise ValueError(
-                "language_model must be an sklm language model, and goes with scoring='markov'; "
-                f"got {model!r:.60} and scoring={scoring!r}."
-            )
+        if self.language_model is not None:
+            self._check_language_model(scoring)
         threshold = DEFAULT_THRESHOLDS[scoring] if self.threshold is None else self.threshold
         bounds = {"npmi": (-1, 1), "llr": (-math.inf, math.inf), "markov": (0, 1)}[scoring]
         most = self.max_phrases
@@ -287,6 +281,17 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
             check_flag("keep_nested", self.keep_nested),
             None if most is None else check_integer("max_phrases", most, 1),
         )
+
+    def _check_language_model(self, scoring: str) -> None:
+        model = check_language_model(self.language_model)
+        if scoring != "markov":
+            raise ValueError(f"language_model goes with scoring='markov'; got scoring={scoring!r}.")
+        spells = [make_splitter(each.tokenizer).kind == "char" for each in (model, self)]
+        if is_fixed(model) and spells[0] != spells[1]:
+            raise ValueError(
+                "Only one of the detector and its fitted language_model splits text into "
+                "characters. Give both the same tokenizer."
+            )
 
     def _counting(self) -> tuple[int, TagFilter | None]:
         """Return what `PhraseCounts.gather` needs to know."""
@@ -318,7 +323,7 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
         return counts
 
     def _fit_language_model(self, corpus: Corpus, adding: bool) -> Predictor | None:
-        if isinstance(self.language_model, FrozenEstimator | None):
+        if self.language_model is None or is_fixed(self.language_model):
             return None
         estimator, (ids, vocabulary, weights) = clone(self.language_model), corpus
         rows = ids.with_values(object_array(vocabulary.words)[ids.values]).lists()
@@ -329,13 +334,7 @@ class PhraseDetector(SequenceTransformer, Estimator[PhraseModel], Counting[Phras
         if not isinstance(earlier := self._model.language_model, estimator._model_type):
             raise ValueError(
                 "language_model has changed, and has not seen the earlier text. Start again with "
-                "fit, or pass a fitted model in a FrozenEstimator."
+                "fit, or pass a fitted model."
             )
         estimator._adopt(earlier)
         return estimator.partial_fit(rows, sample_weight=weights)._fitted() if rows else earlier
-
-    def __sklearn_clone__(self) -> Self:
-        """Clone all but the tagger, which could not be fitted again without its tagged text."""
-        twin = super().__sklearn_clone__()
-        twin.tagger = self.tagger
-        return twin

@@ -126,7 +126,7 @@ X, Y = ["a b", "c", "d e"], [["x", "y"], ["x"], ["y", "x"]]
         (CRFTagger(c1=-1), Y, None, "^c1 must"),
         (CRFTagger(solver="adagrad"), Y, None, "needs solver='lbfgs'"),
         (CRFTagger(early_stopping=True), Y, None, "early_stopping=False"),
-        (PhraseDetector("markov", language_model=MarkovLanguageModel()), None, None, "Frozen"),
+        (PhraseDetector("markov", language_model=MarkovLanguageModel()), None, None, "Fit that"),
         (CMMTagger(), Y, None, "cannot be fitted by partition"),
         (CRFTagger, Y, None, "Give an instance"),
     ],

@@ -95,9 +95,14 @@ def test_degenerate_text_has_finite_scores(scoring, X):
 def test_any_language_model_scores_phrases(case):
     model, counts = case.make().fit(TEXTS), Counter(" ".join(TEXTS).split())
     expected = model.score_tokens([["unseen", "dog", "sees", "a"]])[0][2:4].sum()
-    for given in (case.make(), FrozenEstimator(model)):
+    for given in (case.make(), model, FrozenEstimator(model)):
         found = scores(TEXTS, "markov", language_model=given)["dog sees a"]
         assert found == pytest.approx(counts["dog"] / counts.total() * math.exp(expected), rel=1e-4)
+
+
+def test_a_fitted_model_of_characters_cannot_score_words():
+    with pytest.raises(ValueError, match="same tokenizer"):
+        scores(TEXTS, "markov", language_model=MarkovLanguageModel(tokenizer="char").fit(TEXTS))
 
 
 def test_a_frozen_model_spells_the_words_that_it_lacks():
@@ -115,5 +120,5 @@ def test_a_frozen_model_spells_the_words_that_it_lacks():
     ],
 )
 def test_a_language_model_is_never_ignored(params):
-    with pytest.raises(ValueError, match="goes with scoring='markov'"):
+    with pytest.raises(ValueError, match=r"language_model (goes with|must be an sklm)"):
         PhraseDetector(**params).fit(TEXTS)
