@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import UNUSED
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_integer, check_number, check_sample_weight
+from sklm._core.composite import Composite, is_fixed, unfrozen
 from sklm._core.estimator import Estimator
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
@@ -32,7 +32,7 @@ _BATCH_SIZE = 1 << 20  # large, since much work is done for each distinct word o
 
 
 @public("sklm")
-class EntitySpotter(Estimator[Finder]):
+class EntitySpotter(Composite, Estimator[Finder]):
     """Learn a kind of name from a list, and find such names in running text.
 
     A stretch of tokens is a name if a model of the names explains it better than a model of
@@ -43,8 +43,7 @@ class EntitySpotter(Estimator[Finder]):
     ----------
     estimator : language model or HMMTagger, optional
         The model of the names. A fitted one, such as a :class:`ChainHMM`, :class:`HMMTagger` or
-        :class:`MarkovLanguageModel`, is used as it is; wrap it in
-        :class:`~sklearn.frozen.FrozenEstimator` if the spotter will be cloned. An unfitted
+        :class:`MarkovLanguageModel`, is :ref:`used as it is <fitted_parameters>`. An unfitted
         language model learns from the names, with each rare word replaced by its shape. The
         default is a trigram model with Witten-Bell smoothing.
     prior : float, default=0.01
@@ -213,20 +212,19 @@ class EntitySpotter(Estimator[Finder]):
         )
 
     def _name_model(self) -> Any:
-        if (estimator := self.estimator) is None:
+        if (estimator := unfrozen(self.estimator)) is None:
             # Kneser-Ney's discounts are erratic on a short list.
             return MarkovLanguageModel(smoothing="witten-bell", unknown="token")
-        if frozen := isinstance(estimator, FrozenEstimator):
-            estimator = estimator.estimator
         if not isinstance(estimator, LanguageModel | HMMTagger):
             raise ValueError(
                 "estimator must be a language model, such as ChainHMM(), or a fitted HMMTagger; "
                 f"got {self.estimator!r:.60}."
             )
-        if estimator._model is None and (frozen or isinstance(estimator, HMMTagger)):
+        needs_fit = is_fixed(self.estimator) or isinstance(estimator, HMMTagger)
+        if needs_fit and estimator._model is None:
             raise ValueError(
-                "An estimator that is frozen or an HMMTagger must be fitted first. Cloning, as in "
-                "a search, forgets a fit unless the estimator is wrapped in FrozenEstimator."
+                "An estimator that is frozen or an HMMTagger must be fitted first. In the grid of "
+                "a search, wrap a fitted one in FrozenEstimator."
             )
         splitters = [make_splitter(each.tokenizer) for each in (estimator, self)]
         folds = [isinstance(each, Scanner) and each.casefold for each in splitters]

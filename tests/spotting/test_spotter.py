@@ -238,8 +238,9 @@ def test_cross_validation():
     assert cross_val_score(EntitySpotter(), X, y, cv=3).tolist() == [1, 1, 1]
 
 
-def test_a_frozen_model_survives_cloning():
-    spotter = clone(EntitySpotter(FrozenEstimator(three_states()))).fit()
+@pytest.mark.parametrize("wrap", [lambda model: model, FrozenEstimator], ids=["bare", "frozen"])
+def test_a_fitted_model_survives_cloning(wrap):
+    spotter = clone(EntitySpotter(wrap(three_states()))).fit()
     assert found(spotter, "in Bear State Park") == [["Bear State Park"]]
 
 
