@@ -1,5 +1,6 @@
 """Read a recogniser's alternatives. An n-best list is a confusion network of one position."""
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ SCORES = ("auto", "log", "probability", "cost")
 
 _MAX_SCORE = 1e30
 _ROWS, _NUMBERS = (tuple, list), (float, Real)  # float is much the quicker to check
+_WRITTEN_SCORE = re.compile(r"-\d+|-?\d+\.\d+(e[-+]?\d+)?")
 _FORMS = (
     "Give each row as an n-best list, such as [('a cat', -1.2), ('a cot', -1.9)], or as a list "
     "of such lists, one for each position."
@@ -75,12 +77,26 @@ def _positions(row: Any) -> list[Any]:
     is_nbest = items and all(isinstance(item, str) or _is_pair(item) for item in items)
     if is_nbest:
         return [items]
+    if items and all(map(_has_written_score, items)):
+        raise ValueError(f"a score that is a string, in {items[0]!r:.60}. Convert it with float()")
     return [[item] if _is_pair(item) else item for item in items]
 
 
-def _is_pair(item: Any) -> bool:
+def _is_couple(item: Any) -> bool:
     is_row = isinstance(item, _ROWS) or (isinstance(item, np.ndarray) and item.ndim == 1)
-    return is_row and len(item) == 2 and isinstance(item[1], _NUMBERS)
+    return is_row and len(item) == 2
+
+
+def _is_pair(item: Any) -> bool:
+    return _is_couple(item) and isinstance(item[1], _NUMBERS)
+
+
+def _has_written_score(item: Any) -> bool:
+    """Tell a pair from a CSV file or an array of strings, which could pass for two texts."""
+    if not _is_couple(item):
+        return False
+    first, second = (isinstance(each, str) and _WRITTEN_SCORE.fullmatch(each) for each in item)
+    return bool(second and not first)
 
 
 def _append(position: Any, texts: list[str], numbers: list[Any]) -> int:

@@ -122,7 +122,11 @@ class _Risk:
             proba /= self._by_row(np.add, proba)
             expected, shift = proba * errors, coefficients - prior
             gradient = (expected - proba * self._by_row(np.add, expected)) @ self.columns
-            return expected.sum() + _PENALTY * shift @ shift, gradient + 2 * _PENALTY * shift
+            # The weights are ratios to the sharpness, so its fall is priced as a ratio too.
+            fall = min(np.log(coefficients[0] / prior[0]), 0)
+            gradient += 2 * _PENALTY * shift
+            gradient[0] += 2 * _PENALTY * fall / coefficients[0]
+            return expected.sum() + _PENALTY * (shift @ shift + fall**2), gradient
 
         bounds = [(min(1e-3, prior[0]), None), (0, None)][:bounded]
         bounds += [(None, None)] * (len(prior) - bounded)

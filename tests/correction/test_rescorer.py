@@ -12,8 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
-from sklm import MarkovLanguageModel
-from sklm.correction._rescorer import Rescorer
+from sklm import MarkovLanguageModel, Rescorer
 from sklm.datasets import load_python_docs
 from sklm.lm import LanguageModel
 from sklm.metrics import word_error_rate
@@ -151,6 +150,18 @@ def test_sample_weights_settle_a_conflict():
         assert Rescorer(MODEL).fit(X, y, weights).predict(X)[0] == expected
 
 
+def test_two_references_do_not_silence_the_recogniser():
+    X, y = [{"tea is not": -1, "tea is hot": -1.4}] * 2, ["tea is hot"] * 2
+    rescorer = Rescorer(MODEL).fit(X, y)
+    sure = {"ice is hot": -1, "tea is hot": -50}
+    assert rescorer.predict([X[0], sure]).tolist() == ["tea is hot", "ice is hot"]
+
+
+def test_digits_are_alternatives_and_not_scores():
+    X = [[("l", "1"), ("O", "0")], [("1.5", "7.5")]]
+    assert Rescorer(MODEL, weight=0).fit().predict(X).tolist() == ["l O", "1.5"]
+
+
 def test_references_that_decide_nothing_leave_the_defaults():
     rescorer = Rescorer(MODEL).fit([["a b", "a c"], "d"], ["a e", "d"])
     assert (rescorer.weight_, rescorer.length_bonus_) == pytest.approx((1, 0))
@@ -185,6 +196,8 @@ def test_an_unfitted_model_is_left_unfitted():
         (["tea", None], "Row 1 of X has None"),
         (["tea", [(-1.0, "tea")]], "Row 1 of X has -1.0 in place of a text"),
         (["tea", {"tea": "0.5"}], "Row 1 of X has .'tea', '0.5'"),
+        ([np.array([("tea", -1.0), ("sea", -2.0)])], "Row 0 of X has a score that is a string"),
+        (["tea", [["tea", "0.5"]]], "Row 1 of X has a score that is a string"),
         (["tea", [{None: 0.5}]], "Row 1 of X has None in place of a text"),
         (["tea", ["tea", ("sea", 0.5)]], "Row 1 .* without one"),
         (["tea", {"tea": float("nan")}], "Row 1 of X has the score nan"),
