@@ -8,7 +8,7 @@ Restore missing words from what stands on both sides, and see how far to trust a
 # %%
 # Suggest words
 # -------------
-# The text is Python's reference manual. A tenth of its sentences is held out.
+# The text is Python's reference manual. We hold out 150 of its sentences.
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.ticker import PercentFormatter
@@ -18,7 +18,7 @@ from sklearn.model_selection import train_test_split
 from sklm import MarkovLanguageModel, Tokenizer
 from sklm.datasets import load_python_docs
 
-train, test = train_test_split(load_python_docs(), test_size=0.1, random_state=0)
+train, test = train_test_split(load_python_docs(), test_size=150, random_state=0)
 model = MarkovLanguageModel(ngram=3).fit(train)
 
 for text in ["The ___ is raised.", "The ___ is executed.", "An exception ___ ___ raised."]:
@@ -34,14 +34,14 @@ print(letters.fill_gaps("The fu___on returns a new di___ry.")[0].line)
 # %%
 # What does the right side add?
 # -----------------------------
-# Hide two words of each held-out sentence, one at a time. ``complete`` sees only the left side.
+# Hide one word of each held-out sentence. ``complete`` sees only the left side.
 rng = np.random.default_rng(0)
 hidden, from_left, from_both = [], [], []
 for tokens in Tokenizer().transform(test):
-    for place in rng.permutation([i for i, token in enumerate(tokens) if token.isalpha()])[:2]:
-        hidden.append(tokens[place])
-        from_left.append(model.complete(tokens[:place], k=10))
-        from_both.append(model.fill_gaps([*tokens[:place], "___", *tokens[place + 1 :]], k=10))
+    place = rng.choice([i for i, token in enumerate(tokens) if token.isalpha()])
+    hidden.append(tokens[place])
+    from_left.append(model.complete(tokens[:place], k=10))
+    from_both.append(model.fill_gaps([*tokens[:place], "___", *tokens[place + 1 :]], k=10))
 
 
 def is_offered(offers, k):

@@ -22,7 +22,7 @@ from sklm import MarkovLanguageModel, Rescorer, Tokenizer
 from sklm.datasets import load_python_docs
 
 sentences = [" ".join(tokens) for tokens in Tokenizer().transform(load_python_docs())]
-train, spoken = train_test_split(sentences, test_size=160, random_state=0)
+train, spoken = train_test_split(sentences, test_size=100, random_state=0)
 lexicon = sorted({word for sentence in sentences for word in sentence.split()})
 similar = {
     word: [match for match, *_ in process.extract(word, lexicon, scorer=fuzz.ratio, limit=4)]
@@ -48,7 +48,7 @@ for position in X_test[0][:3]:
 # references, which the model must not have seen. A narrow beam saves time, since every position
 # here can be empty.
 model = MarkovLanguageModel(ngram=3).fit(train)
-rescorer = Rescorer(model, beam_width=16).fit(X_dev, y_dev)
+rescorer = Rescorer(model, beam_width=8).fit(X_dev, y_dev)
 print(f"weight {rescorer.weight_:.2f}, length bonus {rescorer.length_bonus_:.2f}")
 
 
@@ -71,7 +71,7 @@ for true, before, after in [row for row in rows if row[0] != row[1] and len(row[
 # -------------------------
 # Every word lowers a sentence's probability, so a heavy model drops words unless a bonus pays for
 # them.
-weights = np.linspace(0, 0.36, 7)
+weights = np.linspace(0, 0.36, 5)
 fig, ax = plt.subplots(figsize=(7, 4), layout="constrained")
 for label, ratio in {
     "no bonus": 0,
