@@ -22,7 +22,7 @@ from sklm.lm._parameter import check_language_model
 from sklm.metrics._error_rates import as_strings, word_error_rate
 from sklm.text._tokenizer import make_splitter
 
-_MAX_WEIGHT, _MAX_BEAM = 1e50, 1_000_000
+_MAX_WEIGHT, _MAX_BEAM = 1e50, 100_000
 _N_FOLDS = 4
 
 
