@@ -16,6 +16,7 @@ from libcpp.utility cimport pair
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
+from sklm._core.interrupt cimport poll
 
 cdef extern from * nogil:
     """
@@ -124,12 +125,21 @@ cdef class Vocabulary:
 
     cdef int _grow(self) except -1 nogil:
         cdef vector[Slot] slots
-        cdef size_t i
-        make_slots(slots, 2 * self._slots.size())
+        cdef size_t i, mask = 2 * self._slots.size() - 1
+        cdef int32_t index
+        cdef Key key
+        make_slots(slots, mask + 1)
+        for index in range(self.size()):  # in this order the text is read straight through
+            poll(index)
+            if index + 16 < self.size():
+                key = self.key(index + 16)
+                simd.prefetch(&slots[hash_of(key, head_of(key)) & mask])
+            key = self.key(index)
+            i = hash_of(key, head_of(key)) & mask
+            while slots[i].id >= 0:
+                i = (i + 1) & mask
+            slots[i] = Slot(head_of(key), <uint32_t>key.size, index)
         slots.swap(self._slots)
-        for i in range(slots.size()):
-            if slots[i].id >= 0:
-                self._probe(self.key(slots[i].id))[0] = slots[i]
         return 0
 
     cdef int32_t find(self, Key key) noexcept nogil:
@@ -266,23 +276,39 @@ cdef class Vocabulary:
         cdef const int64_t[::1] offsets = stored_offsets(
             state["offsets"], "the vocabulary's index", np.int64, None, len(array)
         )
-        cdef bytes owner = array.tobytes()
-        cdef const char* text = owner
-        cdef Py_ssize_t i, size = offsets.shape[0] - 1
+        cdef const uint8_t[::1] data = array
+        cdef const char* text = <const char*>&data[0] if len(array) else ""
+        cdef Py_ssize_t i, start, stop, size = offsets.shape[0] - 1
         cdef Vocabulary vocabulary = _with_room(size)
         cdef size_t mask = vocabulary._slots.size() - 1
-        cdef Key ahead
-        # Kernels rely on UTF-8: the whole text must be that, and no token start inside a character.
-        PyUnicode_DecodeUTF8(text, len(owner), "surrogatepass")
-        vocabulary._text.reserve(len(owner))
-        for i in range(size):
-            if i + 16 < size:
-                ahead = Key(text + offsets[i + 16], offsets[i + 17] - offsets[i + 16])
-                simd.prefetch(&vocabulary._slots[hash_of(ahead, head_of(ahead)) & mask])
-            if text[offsets[i]] & 0xC0 == 0x80:
-                raise ValueError("the vocabulary cuts a character in two")
-            vocabulary.add(Key(text + offsets[i], offsets[i + 1] - offsets[i]))
-        require(vocabulary.size() == size, "the vocabulary repeats a token")
+        cdef uint64_t[MANY] heads
+        cdef size_t[MANY] homes
+        cdef Slot* slot
+        cdef Key key
+        require(size < MAX_SIZE, "the vocabulary is too large")
+        vocabulary._text.reserve(len(array))
+        prefer_huge_pages(vocabulary._text.data(), len(array))
+        vocabulary._text.insert(vocabulary._text.end(), text, text + len(array))
+        vocabulary._offsets.assign(&offsets[0], &offsets[0] + size + 1)
+        for start in range(0, size, MANY):
+            stop = min(start + MANY, size)
+            # Kernels rely on UTF-8: the text must be that, and no token start inside a character.
+            for i in range(start, stop):
+                key = vocabulary.key(<int32_t>i)
+                if key.size > UINT32_MAX or key.size and key.data[0] & 0xC0 == 0x80:
+                    raise ValueError("the vocabulary cuts a character in two")
+                heads[i - start] = head_of(key)
+                homes[i - start] = hash_of(key, heads[i - start]) & mask
+                simd.prefetch(&vocabulary._slots[homes[i - start]])
+            PyUnicode_DecodeUTF8(
+                text + offsets[start], offsets[stop] - offsets[start], "surrogatepass"
+            )
+            for i in range(start, stop):
+                key = vocabulary.key(<int32_t>i)
+                slot = vocabulary._probe_from(key, heads[i - start], homes[i - start])
+                if slot.id >= 0:
+                    raise ValueError("the vocabulary repeats a token")
+                slot[0] = Slot(heads[i - start], <uint32_t>key.size, <int32_t>i)
         return vocabulary
 
 
@@ -293,6 +319,7 @@ cdef Vocabulary _with_room(size_t n_tokens):
         n_slots *= 2
     make_slots(vocabulary._slots, n_slots)
     vocabulary._offsets.reserve(n_tokens + 1)
+    prefer_huge_pages(vocabulary._offsets.data(), n_tokens * sizeof(int64_t))
     return vocabulary
 
 
