@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from rapidfuzz.process import cpdist
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged
 from sklm._core.checks import check_sample_weight
-from sklm.text._batches import batches
+from sklm.text._batches import all_rows, batches
 from sklm.text._splitter import Splitter
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
@@ -85,18 +86,26 @@ def character_error_rate(references: Any, hypotheses: Any, *, sample_weight: Any
 
 def encode_texts(texts: Any, name: str, splitter: Splitter, words: Vocabulary) -> Ragged:
     """Return the tokens of an argument that is read as ``X`` is, as ids that ``words`` gains."""
-    try:
+    with _called(name):
         return Ragged.concatenate([splitter.encode(b, Vocabulary(), words) for b in batches(texts)])
-    except ValueError as error:
-        raise ValueError(re.sub(r"\bX\b", name, str(error), count=1)) from error
 
 
 def as_strings(texts: Any, name: str, separator: str = " ") -> list[str]:
     """Return the rows of such an argument as strings, their accents composed."""
-    pieces = Vocabulary()
-    rows = encode_texts(texts, name, make_splitter(lambda text: [text]), pieces).lists()
-    text_of = pieces.words.__getitem__
-    return [unicodedata.normalize("NFC", separator.join(map(text_of, row))) for row in rows]
+    with _called(name):
+        rows = all_rows(texts)
+    encode_texts(rows, name, make_splitter(lambda text: []), Vocabulary())  # checks lists of tokens
+    strings = (row if isinstance(row, str) else separator.join(row) for row in rows)
+    return [unicodedata.normalize("NFC", string) for string in strings]
+
+
+@contextmanager
+def _called(name: str) -> Iterator[None]:
+    """Make an error about ``X`` name another argument."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(re.sub(r"\bX\b", name, str(error), count=1)) from error
 
 
 def count_edits(first: Sequence[Any], second: Sequence[Any]) -> Floats:
