@@ -136,7 +136,7 @@ def _cut_out(rows: list[Any], y: Any, sample_weight: Any, splitter: Splitter) ->
         if mentions and weight:
             tokens = splitter.tokens(rows[number])
             starts, ends = np.reshape(_locate(rows[number], splitter)[1], (-1, 2)).T
-            for start, end, label in sorted(mentions, key=lambda mention: mention[:2]):
+            for start, end, label in sorted(mentions, key=lambda each: each[0] << 32 | each[1]):
                 names, shares = examples[_LABEL if label is None else label]
                 names.append(tokens[ends.searchsorted(start, "right") : starts.searchsorted(end)])
                 shares.append(weight)
