@@ -25,6 +25,7 @@ from sklm.lm._model import Predictor
 # A candidate is dropped if it is this far behind the best, before its context is looked at.
 _BEAM_ALONE, _BEAM_IN_CONTEXT, _BEAM_OF_SUGGESTIONS = 2.5, 9.5, 20.0
 _MOST_CANDIDATES = 8
+_PIECE = 10_000  # tokens of one text that are searched together
 
 # By how a token is written (see Page.capitals): the weight of unknown words, which are then mostly
 # names, and the log of how much likelier a known word is to be meant as it stands.
@@ -155,9 +156,13 @@ class Speller(Model):
         weight: float,
     ) -> tuple[NDArray[np.integer], Floats]:
         """Return the candidates on the best paths, and the posterior of every candidate."""
-        # A token that stays is an arc too. Texts without a candidate are left out.
-        doubtful = np.bincount(page.rows[found.rows], minlength=len(page.texts)) > 0
-        kept = np.flatnonzero(doubtful[page.rows])
+        # A long text is searched in pieces, which are cut where no candidate joins two tokens.
+        opens = (np.arange(len(page.rows)) - page.tokens.offsets[page.rows]) % _PIECE == 0
+        opens[found.rows[stops > found.rows + 1] + 1] = False
+        pieces, edges = opens.cumsum() - 1, np.append(np.flatnonzero(opens), len(opens))
+        # A token that stays is an arc too. Pieces without a candidate are left out.
+        doubtful = np.bincount(pieces[found.rows], minlength=len(edges) - 1) > 0
+        kept = np.flatnonzero(doubtful[pieces])
         starts, stops = np.append(kept, found.rows), np.append(kept + 1, stops)
         costs = np.append(costs[kept], found.costs)
         if context is None:
@@ -171,8 +176,8 @@ class Speller(Model):
             own_tokens, alone = context.encode(keys)
             model, tokens = context.model, tokens_along(own_tokens, words)
             costs = costs + weight * words.with_values(alone[words.values]).sums()
-        rows = page.rows[starts]
-        origins, sizes = page.tokens.offsets[rows], page.tokens.lengths[doubtful]
+        rows = pieces[starts]
+        origins, sizes = edges[rows], np.diff(edges)[doubtful]
         lattices = Lattices(
             sizes, doubtful.cumsum()[rows] - 1, starts - origins, stops - origins, tokens, costs
         )
