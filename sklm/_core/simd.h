@@ -115,6 +115,30 @@ inline Float zero_unless_above(Float a, Float x, Float limit) {
     return _mm256_and_ps(_mm256_cmp_ps(x, limit, _CMP_GT_OQ), a);
 }
 
+#elif defined(__GNUC__)
+
+// 16 bytes in the compiler's own vector types, which become SSE2 or NEON.
+typedef double Double __attribute__((vector_size(16), aligned(8), may_alias));
+typedef float Float __attribute__((vector_size(16), aligned(4), may_alias));
+inline Double load(const double* p) { return *reinterpret_cast<const Double*>(p); }
+inline Float load(const float* p) { return *reinterpret_cast<const Float*>(p); }
+inline void store(double* p, Double a) { *reinterpret_cast<Double*>(p) = a; }
+inline void store(float* p, Float a) { *reinterpret_cast<Float*>(p) = a; }
+inline Double fill(double x) { return Double{x, x}; }
+inline Float fill(float x) { return Float{x, x, x, x}; }
+template <class V> inline V add(V a, V b) { return a + b; }
+template <class V> inline V mul(V a, V b) { return a * b; }
+template <class V> inline V fma(V a, V b, V c) { return a * b + c; }
+template <class V> inline V max(V a, V b) { return a > b ? a : b; }
+inline double sum(Double a) { return a[0] + a[1]; }
+inline float sum(Float a) { return (a[0] + a[1]) + (a[2] + a[3]); }
+inline double largest(Double a) { return max(a[0], a[1]); }
+inline float largest(Float a) { return max(max(a[0], a[1]), max(a[2], a[3])); }
+template <class V> inline V exp(V x) {
+    for (unsigned i = 0; i < sizeof(V) / sizeof(x[0]); ++i) x[i] = std::exp(x[i]);
+    return x;
+}
+
 #else
 
 template <class N> inline N load(const N* p) { return *p; }
