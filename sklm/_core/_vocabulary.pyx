@@ -181,6 +181,9 @@ cdef class Vocabulary:
     cdef inline int32_t size(self) noexcept nogil:
         return <int32_t>self._offsets.size() - 1
 
+    def __reduce__(self):
+        return _restore, (self.to_state(),)
+
     def __len__(self):
         return self.size()
 
@@ -277,7 +280,7 @@ cdef class Vocabulary:
             state["offsets"], "the vocabulary's index", np.int64, None, len(array)
         )
         cdef const uint8_t[::1] data = array
-        cdef const char* text = <const char*>&data[0] if len(array) else ""
+        cdef const char* text = <const char*>&data[0]
         cdef Py_ssize_t i, start, stop, size = offsets.shape[0] - 1
         cdef Vocabulary vocabulary = _with_room(size)
         cdef size_t mask = vocabulary._slots.size() - 1
@@ -310,6 +313,11 @@ cdef class Vocabulary:
                     raise ValueError("the vocabulary repeats a token")
                 slot[0] = Slot(heads[i - start], <uint32_t>key.size, <int32_t>i)
         return vocabulary
+
+
+def _restore(state):
+    """Unpickle a vocabulary that was sent to another process. Stored models hold its state."""
+    return Vocabulary.from_state(state)
 
 
 cdef Vocabulary _with_room(size_t n_tokens):

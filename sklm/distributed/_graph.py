@@ -4,15 +4,12 @@ Everything that a task needs is in its graph, and nothing is scattered. So the s
 compute again whatever a lost worker held.
 """
 
-import copyreg
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from sklm._core._vocabulary import Vocabulary
 from sklm._core.extras import import_extra
-from sklm._core.storage import State
 
 # Dask's advice on a large graph is to scatter its data, which a lost worker would take with it.
 _NO_WARNING = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
@@ -73,11 +70,3 @@ def _merge(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
 
 def _task(function: Callable[..., Any]) -> Any:
     return import_extra("dask", "dask").delayed(function, pure=False)
-
-
-def _vocabulary(state: State) -> Vocabulary:
-    return Vocabulary.from_state(state)
-
-
-# Counts travel between workers as they are, and all hold a vocabulary.
-copyreg.pickle(Vocabulary, lambda vocabulary: (_vocabulary, (vocabulary.to_state(),)))
