@@ -147,6 +147,3 @@ def text_width(texts: list[str]) -> float:
 def font_size(room: float, needed: float) -> float:
     """Return the font size for text that takes ``needed`` inches in the largest font."""
     return _LARGEST_FONT * min(1, room / needed)
-
-
-_AS_IT_IS, _label = AS_IT_IS, short_label  # as _word_map imports them

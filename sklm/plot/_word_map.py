@@ -12,7 +12,7 @@ from sklm._core.storage import public
 from sklm.embedding._neighbors import unit
 from sklm.embedding._tables import check_words
 from sklm.embedding._word_vectors import WordVectors
-from sklm.plot._heatmap import _AS_IT_IS, _label
+from sklm.plot._heatmap import AS_IT_IS, short_label
 from sklm.plot._unwrap import find_step
 
 
@@ -171,13 +171,13 @@ class WordMapDisplay:
             for position, name in enumerate(names)
         ]
         if self.groups is not None:
-            labels = list(map(_label, names))
+            labels = list(map(short_label, names))
             legend = ax.legend(dots, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
             for text in legend.get_texts():
-                text.set(**_AS_IT_IS)
+                text.set(**AS_IT_IS)
         style = {"ha": "center", "va": "center", "fontsize": fontsize, "in_layout": False}
         self.texts_ = [
-            ax.text(*point, _label(word), **style, **_AS_IT_IS)
+            ax.text(*point, short_label(word), **style, **AS_IT_IS)
             for word, point in zip(self.words, points, strict=True)
         ]
         leaders = LineCollection([], colors="0.7", linewidths=0.5, zorder=1)

@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 from sklm._core.arrays import Ragged
-from sklm.tagging._base import _locate
 from sklm.text._batches import Row, all_rows, as_list, is_frame, token_text
 from sklm.text._spans import Scheme, Span
 from sklm.text._splitter import Splitter
@@ -86,7 +85,7 @@ def _from_tags(rows: list[Row], y: list[list[Any]], splitter: Splitter) -> list[
     tags, mentions = TagSet({tag for own in y for tag in own}), []
     scheme = Scheme(tags.tags)
     for number, (row, own) in enumerate(zip(rows, y, strict=True)):
-        offsets = _locate(row, splitter)[1]
+        offsets = splitter.locate_row(row)[1]
         if len(offsets) != len(own):
             raise ValueError(
                 f"Sequence {number} has {len(offsets)} tokens in X but {len(own)} tags in y. "

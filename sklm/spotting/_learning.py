@@ -18,7 +18,6 @@ from sklm.spotting._background import Background
 from sklm.spotting._finder import Finder
 from sklm.spotting._kinds import Kind, read_names
 from sklm.spotting._shapes import Text, Words
-from sklm.tagging._base import _locate
 from sklm.text._batches import all_rows
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter
@@ -135,7 +134,7 @@ def _cut_out(rows: list[Any], y: Any, sample_weight: Any, splitter: Splitter) ->
         weight = 1.0 if weights is None else weights[number]
         if mentions and weight:
             tokens = splitter.tokens(rows[number])
-            starts, ends = np.reshape(_locate(rows[number], splitter)[1], (-1, 2)).T
+            starts, ends = np.reshape(splitter.locate_row(rows[number])[1], (-1, 2)).T
             for start, end, label in sorted(mentions, key=lambda each: each[0] << 32 | each[1]):
                 names, shares = examples[_LABEL if label is None else label]
                 names.append(tokens[ends.searchsorted(start, "right") : starts.searchsorted(end)])

@@ -22,7 +22,6 @@ from sklm.spotting._finder import DEFAULT_PRIOR, MAX_LENGTH, Finder
 from sklm.spotting._learning import learn_background, learn_kinds, split_examples
 from sklm.spotting._shapes import Text, Words
 from sklm.tagging import HMMTagger
-from sklm.tagging._base import _locate
 from sklm.text import Span, Spans
 from sklm.text._batches import Batch, all_rows, batches
 from sklm.text._splitter import Scanner
@@ -150,7 +149,7 @@ class EntitySpotter(Composite, Estimator[Finder]):
                 if a == b:
                     yield Spans((), row if isinstance(row, str) else " ".join(row))
                     continue
-                (text, offsets), spans = _locate(row, splitter), []
+                (text, offsets), spans = splitter.locate_row(row), []
                 offsets, first = pieces.locate(number, text, offsets), firsts[number]
                 for start, stop, kind, confidence in found[a:b]:
                     start, end = offsets[start - first][0], offsets[stop - first - 1][1]

@@ -1,7 +1,7 @@
 """The interface of every tagger."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, chain, pairwise
+from itertools import chain, pairwise
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,8 +18,7 @@ from sklm.tagging._constraints import allowed_steps
 from sklm.tagging._model import Scorer
 from sklm.tagging._training import fill_absent, optional_rows
 from sklm.text import Span, Spans
-from sklm.text._batches import Batch, Row, batches, token_text
-from sklm.text._splitter import Splitter
+from sklm.text._batches import Batch, batches
 from sklm.text._tags import FREE, UNSEEN, flatten_tags, tag_rows
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
@@ -201,7 +200,7 @@ class Tagger(Estimator[S]):
             for row, first, (a, b) in zip(
                 batch.rows, lattice.offsets.tolist(), ranges, strict=False
             ):
-                text, offsets = _locate(row, splitter)
+                text, offsets = splitter.locate_row(row)
                 spans = []
                 for start, stop, label, confidence in found[a:b]:
                     start, end = offsets[start - first][0], offsets[stop - first - 1][1]
@@ -308,12 +307,3 @@ def _require_paths(scores: Floats, lattice: Lattice, batch: Batch) -> None:
             f"Row {batch.first + possible.argmin()} of X cannot be tagged: every way has "
             "probability 0. Loosen the constraints or the pinned tags, or fit with smoothing."
         )
-
-
-def _locate(row: Row, splitter: Splitter) -> tuple[str, list[tuple[int, int]]]:
-    """Return the text that a row's offsets refer to, and those of each token."""
-    if isinstance(row, str):
-        return row, splitter.locate(row)
-    words = list(map(token_text, row))
-    starts = accumulate((len(word) + 1 for word in words), initial=0)
-    return " ".join(words), [(start, after - 1) for start, after in pairwise(starts)]

@@ -4,13 +4,13 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
 from sklm.text import _scan
-from sklm.text._batches import Batch, Row, as_list
+from sklm.text._batches import Batch, Row, as_list, token_text
 
 NormalForm = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
@@ -35,6 +35,14 @@ class Splitter(ABC):
     def tokens(self, row: Row) -> list[Any]:
         """Return the tokens of a row."""
         return self.split(row) if isinstance(row, str) else row
+
+    def locate_row(self, row: Row) -> tuple[str, list[tuple[int, int]]]:
+        """Return the text that a row's offsets refer to, and those of each token."""
+        if isinstance(row, str):
+            return row, self.locate(row)
+        words = list(map(token_text, row))
+        starts = accumulate((len(word) + 1 for word in words), initial=0)
+        return " ".join(words), [(start, after - 1) for start, after in pairwise(starts)]
 
     def encode(self, batch: Batch, known: Vocabulary, novel: Vocabulary) -> Ragged:
         """Return the ids of a batch.
