@@ -8,7 +8,7 @@ from importlib import import_module
 SUITES = (
     *("ngram", "large_ngram", "interpolation", "hmm", "hmm_unlabelled", "crf", "parsing"),
     *("embedding", "embedding_small", "linux", "langid", "spelling", "ocr", "rescoring"),
-    *("phrases", "profile", "parks"),
+    *("phrases", "profile", "parks", "scale"),
 )
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 import multiprocessing
 import os
+import re
 import resource
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -39,11 +39,15 @@ def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return min(times), value
 
 
+def peak_mb() -> float:
+    """Return the most memory that this process, or a child of it, has had resident."""
+    # getrusage would report the peak of the process that started this one, if that was higher.
+    own = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return max(int(own), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024 / 1e6
+
+
 def _with_peak(contestant: Callable[[], Result]) -> Result:
-    result = contestant()
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    unit = 1 if sys.platform == "darwin" else 1024
-    return replace(result, peak_mb=max(usage.ru_maxrss for usage in usages) * unit / 1e6)
+    return replace(contestant(), peak_mb=peak_mb())
 
 
 def isolated(contestant: Callable[[], Result]) -> Result:
@@ -80,8 +84,9 @@ class Report:
 
     def show(self) -> None:
         headers = ["job", "library", "quality", "seconds", "peak MB", "speed / peer"]
-        print(tabulate(self.results, headers, floatfmt=("", "", ".5g", ".4g", ".0f", ".2f")))
-        print()
+        if self.results:
+            print(tabulate(self.results, headers, floatfmt=("", "", ".5g", ".4g", ".0f", ".2f")))
+            print()
         print(
             tabulate(self.targets, ["measure", "value", "target", ""], floatfmt=".4g"), flush=True
         )
