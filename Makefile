@@ -5,8 +5,12 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find sklm -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 PYTHON_FILES := setup.py sklm tests docs benchmarks
+SANITIZERS := address,undefined,float-cast-overflow
+SANITIZED := build/sanitized
+ROUNDS ?= 10
+SEED ?= $(shell date +%s)
 
-.PHONY: build demo test lint format docs bench clean
+.PHONY: build demo test test-slow fuzz lint format docs bench clean
 
 build: .venv/built
 
@@ -15,6 +19,20 @@ demo: build
 
 test: build .venv/extra-test
 	$(BIN)/python -m pytest $(ARGS)
+
+test-slow: build .venv/extra-test
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+# Needs GCC on Linux. The sanitized package lies apart from the kernels that are built in place.
+# Python's own allocator would hide overruns of small objects, and it frees little at exit.
+fuzz: .venv/extra-test
+	SKLM_SANITIZE=$(SANITIZERS) $(BIN)/python setup.py --quiet build \
+		--build-base $(SANITIZED) --build-lib $(SANITIZED)/lib
+	SKLM_SANITIZE=$(SANITIZERS) SKLM_FUZZ_ROUNDS=$(ROUNDS) SKLM_FUZZ_SEED=$(SEED) \
+		SKLM_SIMD=generic PYTHONMALLOC=malloc \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1 \
+		$(BIN)/pytest -m fuzz --capture=sys -o pythonpath="$(SANITIZED)/lib ." tests/faults $(ARGS)
 
 lint: build .venv/extra-lint
 	$(BIN)/ruff check $(PYTHON_FILES)

@@ -33,6 +33,13 @@ else:
 if not sysconfig.get_platform().endswith(("x86_64", "amd64")):
     INSTRUCTION_SETS = {}
 
+# `make fuzz` names the sanitizers to build with.
+LINK_FLAGS = []
+if sanitizers := os.environ.get("SKLM_SANITIZE"):
+    LINK_FLAGS = [f"-fsanitize={sanitizers}"]
+    FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer"]
+    INSTRUCTION_SETS = {}
+
 
 def extension(name: str, source: Path, flags: list[str]) -> Extension:
     """Describe one compiled module."""
@@ -43,6 +50,7 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
         include_dirs=["sklm/_core"],
         depends=HEADERS,
         extra_compile_args=FLAGS + flags,
+        extra_link_args=LINK_FLAGS,
     )
 
 

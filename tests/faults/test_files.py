@@ -1,0 +1,126 @@
+"""A damaged file is read as something usable, or refused by name."""
+
+import gzip
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import sklm
+from sklm import MarkovLanguageModel, WordVectors
+from tests.faults.damage import damage_file, showing, trials
+from tests.support.corpora import TAGS, TEXTS
+from tests.support.discovery import public_callables
+
+pytestmark = pytest.mark.fuzz
+
+VECTORS = WordVectors(["the", "cat", "café", "dog"], np.arange(12).reshape(4, 3) / 7 - 1)
+XML = "<All>\n<R><D>a</D> <N>café</N></R>\n<R>\n<N>cats &amp; dogs</N>, <V>run</V>\n</R>\n</All>\n"
+
+
+class Format(NamedTuple):
+    write: Callable
+    read: Callable
+    check: Callable
+
+
+def text(content):
+    return lambda path: path.write_text(content, encoding="utf-8")
+
+
+def check_lines(lines):
+    assert not any("\n" in line or "\r" in line for line in lines)
+
+
+def check_tagged(corpus):
+    for tokens, tags in zip(*corpus, strict=True):
+        assert len(tokens) == len(tags) > 0
+        assert all(tokens + tags)
+
+
+def check_vectors(vectors):
+    assert len(set(vectors.words)) == len(vectors.vectors)
+    assert np.isfinite(vectors.vectors).all()
+
+
+def check_language_model(model):
+    assert not np.isnan(model.score_samples([*TEXTS, "a yak", ""])).any()
+    assert model.predict_proba(["the", "a yak"]).shape == (2, len(model.classes_))
+    assert len(model.complete("the d", k=3)) <= 3
+
+
+def write_arpa(path):
+    MarkovLanguageModel(3).fit(["the cat", "a café", "the cat sees the dog"]).to_arpa(path)
+
+
+def read_lines(path):
+    return list(sklm.io.read_text(path))
+
+
+write_conll = partial(sklm.io.write_conll, X=TEXTS[5:8], y=TAGS[5:8])
+FORMATS = {
+    "from_arpa": Format(write_arpa, MarkovLanguageModel.from_arpa, check_language_model),
+    "from_glove": Format(VECTORS.to_glove, WordVectors.from_glove, check_vectors),
+    "from_word2vec": Format(VECTORS.to_word2vec, WordVectors.from_word2vec, check_vectors),
+    "from_word2vec.bin": Format(VECTORS.to_word2vec, WordVectors.from_word2vec, check_vectors),
+    "read_conll": Format(write_conll, sklm.io.read_conll, check_tagged),
+    "read_conll.csv": Format(
+        text('sentence,word,tag\n1,a,D\n1,",",P\n2,café,N\n'),
+        partial(sklm.io.read_conll, separator=","),
+        check_tagged,
+    ),
+    "read_conll.txt": Format(
+        text("# Tiny corpus\na D O\ncafé N B\n\n# S O\n1 N O\n"), sklm.io.read_conll, check_tagged
+    ),
+    "read_conllu": Format(
+        partial(sklm.io.write_conllu, X=TEXTS[5:8], y=TAGS[5:8]), sklm.io.read_conllu, check_tagged
+    ),
+    "read_text": Format(text("\n".join(TEXTS)), read_lines, check_lines),
+    "read_xml": Format(text(XML), sklm.io.read_xml, check_tagged),
+}
+
+
+def test_every_reader_has_a_format():
+    readers = {name for name in sklm.io.__all__ if name.startswith("read_")}
+    for value in public_callables().values():
+        for name in dir(value):
+            code = getattr(getattr(value, name, None), "__code__", None)
+            if name.startswith("from_") and code and "path" in code.co_varnames:
+                readers.add(name)
+    assert readers == {name.partition(".")[0] for name in FORMATS}
+
+
+def is_read(form, path, data):
+    path.write_bytes(data)
+    with showing(data):
+        try:
+            result = form.read(path)
+        except ValueError as error:
+            if str(path) not in str(error):
+                raise
+            return False
+        form.check(result)
+        return True
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.filterwarnings("ignore:.*repeats words")
+def test_damaged_content(name, tmp_path):
+    form, path = FORMATS[name], tmp_path / name
+    form.write(path)
+    whole = path.read_bytes()
+    outcomes = {is_read(form, path, damage_file(whole, rng)) for rng in trials(120, name)}
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.filterwarnings("ignore:.*repeats words")
+def test_damaged_compression(name, tmp_path):
+    form, path = FORMATS[name], tmp_path / f"{name}.gz"
+    form.write(tmp_path / name)
+    whole = gzip.compress((tmp_path / name).read_bytes(), mtime=0)
+    assert is_read(form, path, whole)
+    outcomes = [is_read(form, path, damage_file(whole, rng)) for rng in trials(20, name)]
+    assert not all(outcomes)
