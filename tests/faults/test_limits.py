@@ -171,6 +171,8 @@ def test_a_long_sequence_works_and_heeds_ctrl_c(case, n_tokens):
         estimator.set_params(min_count=n_tokens // 2000)
     if case.cls in (sklm.CRFSuiteTagger, sklm.TokenFeaturizer):  # which make a dict for each token
         estimator.set_params(features=Lower())
+    if case.cls is sklm.CRFSuiteTagger:  # which learns next to nothing in two passes
+        estimator.set_params(max_iter=15)
     # A profile has a position for each token of its examples, which must be alike.
     examples = case.family.X if case.family is PROFILE else X
     answers = {}
