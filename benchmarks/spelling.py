@@ -1,14 +1,12 @@
 """Spelling correction beside symspellpy. Quality is the percentage of errors mended."""
 
 import re
-import resource
-import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from benchmarks.harness import Report, Result, isolated, race, timed
+from benchmarks.harness import Report, Result, isolated, peak_mb, race, timed
 from benchmarks.spelling_corpora import (
     Pairs,
     ewt_typos,
@@ -21,11 +19,6 @@ Edits = list[list[tuple[int, int, str]]]
 
 LISTS = {"Wikipedia": (wikipedia_misspellings, 88), "TOEFL-Spell": (toefl_misspellings, 83)}
 _WORD = re.compile(r"(?<![\w'’])[A-Za-z]+(?![\w'’])")
-
-
-def peak_mb() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def load_symspell() -> Callable[[str], str]:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sklm._core.arrays import Floats, Ids, Mask, Ragged
 from sklm.correction._channel import Channel
 from sklm.correction._lexicon import Lexicon
-from sklm.correction._orthography import code_points
 from sklm.correction._search import Searcher
+from sklm.correction._word_trie import WordTrie
+from sklm.lm._spelling import code_points
 
 RAREST_SUGGESTED = 1e-7  # a rarer word is left as it is, but is put in the place of no other
 
@@ -58,11 +59,12 @@ class Finder:
         self.lexicon, self.general = lexicon, channel.general
         suggested = lexicon.shares >= min(RAREST_SUGGESTED, lexicon.shares.max())
         self._ids = np.flatnonzero(suggested).astype(np.int32)
+        words = code_points(list(compress(lexicon.vocabulary.words, suggested)))
+        self._trie = WordTrie(words, lexicon.costs[suggested])
         # The search adds ``further`` to every edit, and `edit` takes it off the first.
         general, further = channel.general, channel.general.further
         self._searcher = Searcher(
-            code_points(list(compress(lexicon.vocabulary.words, suggested))),
-            lexicon.costs[suggested],
+            self._trie,
             code_points([seen for seen, _ in channel.rules]),
             code_points([meant for _, meant in channel.rules]),
             np.fromiter(channel.rules.values(), float, len(channel.rules)) + further,
@@ -71,7 +73,6 @@ class Finder:
             general.insertion + further,
             general.swap + further,
             general.initial,
-            general.split,
         )
 
     def read(self, keys: Sequence[str]) -> Strings:
@@ -80,15 +81,14 @@ class Finder:
         ids = lexicon.vocabulary.lookup(keys)
         costs, unknown = lexicon.costs_of(ids), ids < 0
         if novel := list(compress(keys, unknown)):
-            limits = np.full(len(novel), -np.inf)
-            parts = self._searcher.segment(
-                codes.select(unknown), limits, _COMPOUND_FLOOR, _SHORTEST_PART
+            parts = self._trie.compound_costs(
+                codes.select(unknown), _COMPOUND_FLOOR, _SHORTEST_PART
             )
             stems = lexicon.vocabulary.lookup([_stem(key) if "'" in key else "" for key in novel])
             costs[unknown] = np.minimum.reduce(
                 [
                     lexicon.novel_costs(novel),
-                    parts[-1] + _COMPOUND - np.log(lexicon.unknown_share),
+                    parts + _COMPOUND - np.log(lexicon.unknown_share),
                     lexicon.costs_of(stems) + _POSSESSIVE,
                 ]
             )
@@ -114,7 +114,7 @@ class Finder:
         np.minimum.at(limits, edited.rows, edited.costs + beam)
 
         onset, split = self.general.onset, self.general.split
-        rows, sizes, found, _ = self._searcher.segment(strings.codes, limits - onset, 0, 0)
+        rows, sizes, found = self._trie.split(strings.codes, limits - onset, split)
         words = Ragged.from_lengths(self._ids[found], sizes)
         costs = words.with_values(self.lexicon.costs[words.values]).sums()
         cut = Candidates(rows, words, costs + (sizes - 1) * split + onset)

@@ -17,7 +17,8 @@ from sklm._core.checks import check_number
 from sklm._core.storage import State, require, stored_counts
 from sklm.correction._confusions import General, Rule
 from sklm.correction._orthography import Orthography
-from sklm.correction._search import MAX_RULE_LENGTH, MAX_WORD_LENGTH
+from sklm.correction._search import MAX_RULE_LENGTH
+from sklm.correction._word_trie import MAX_WORD_LENGTH
 from sklm.text._batches import as_list
 
 _PRIOR_WEIGHT = 60  # the defaults count as this many occurrences of each run of letters

@@ -31,7 +31,7 @@ _MOST_EDITS = 4
 _MOST_SUGGESTIONS = 1000
 
 
-@public("sklm")
+@public("sklm.correction")
 class Edit(NamedTuple):
     """A correction of one stretch of a text.
 
@@ -229,7 +229,7 @@ class SpellingCorrector(Composite, Estimator[Speller]):
         Returns
         -------
         ndarray of shape (n_sequences,), dtype=object
-            For each text a list of :class:`Edit`, in the order of the text.
+            For each text a list of :class:`~sklm.correction.Edit`, in the order of the text.
         """
         return self._map(_listed, X)
 

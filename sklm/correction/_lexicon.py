@@ -13,7 +13,7 @@ from sklm._core.arrays import Floats, Ids, Mask, log
 from sklm._core.checks import check_number
 from sklm._core.estimator import Model
 from sklm._core.storage import State, require, stored_array, stored_counts
-from sklm.correction._orthography import is_word
+from sklm.correction._orthography import is_word, script_of, which_are
 from sklm.lm._spelling import SpellingModel
 
 _HALF_WEIGHT = 20_000  # tokens of a user's text that weigh half as much as they can
@@ -21,6 +21,7 @@ _LEAST_LISTED = 2e-6  # the share of a word that a user lists
 _UNKNOWN_SHARE = 0.03
 _LEAST_PER_LETTER = 1.6  # a model of few words finds anything that resembles them far too likely
 _N_LETTERS = 100
+_LEAST_SCRIPT = 0.1  # the share of the letters below which a script is only quoted
 
 
 class WordCounts(NamedTuple):
@@ -99,6 +100,16 @@ class Lexicon(Model):
         shares[ids[ids >= 0]] = shares[ids[ids >= 0]].clip(_LEAST_LISTED)
         return cls(vocabulary, shares, trusted, spelling, unknown_share, letters)
 
+    def in_script(self, words: Sequence[str]) -> Mask:
+        """Tell the words that have some of the lexicon's letters, and are mostly in its scripts."""
+        letters = frozenset(self.letters)
+        scripts = set(map(script_of, letters))
+        native = ~which_are(letters.isdisjoint, words)
+        for index in np.flatnonzero(native & ~which_are(letters.issuperset, words)).tolist():
+            own = [script_of(each) in scripts for each in words[index] if each.isalpha()]
+            native[index] = 2 * sum(own) > len(own)
+        return native
+
     def costs_of(self, ids: Ids) -> Floats:
         """Return the cost of each word; infinity for the id -1."""
         return np.where(ids >= 0, self.costs[ids], np.inf)
@@ -141,6 +152,10 @@ class Lexicon(Model):
 
 
 def commonest_letters(words: Sequence[str]) -> str:
-    """Return the letters for which edits get prices of their own."""
-    counts = Counter("".join(words).replace("'", ""))
-    return "".join(letter for letter, _ in counts.most_common(_N_LETTERS))
+    """Return the letters for which edits get prices of their own, in the words' main scripts."""
+    counts, scripts = Counter("".join(words).replace("'", "")), Counter[str]()
+    for letter, count in counts.items():
+        scripts[script_of(letter)] += count
+    least = _LEAST_SCRIPT * counts.total()
+    main = {script for script, count in scripts.items() if count >= least} | {"COMBINING"}
+    return "".join(each for each, _ in counts.most_common(_N_LETTERS) if script_of(each) in main)

@@ -4,26 +4,27 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 
 import numpy as np
 
-from sklm._core.arrays import Mask, Ragged
+from sklm._core.arrays import Mask
 
 # Beside these, wordfreq's lists have words as they are written, in lower case.
+_POINTS = dict.fromkeys(  # the optional vowels of Hebrew and Arabic script, and the tatweel
+    code for code in range(0x590, 0x700) if unicodedata.category(chr(code)) == "Mn" or code == 0x640
+)
 _FOLDS: dict[str | None, Mapping[int, str | int | None]] = {
     "de": str.maketrans({"ß": "ss", "ẞ": "ss"}),
     "ro": str.maketrans("şţŞŢ", "șțȘȚ"),
     "tr": str.maketrans("Iİ", "ıi"),
+    **dict.fromkeys(("ar", "fa", "he", "ur"), _POINTS),
 }
+_LIGATURE = re.compile("[ſﬀ-ﬆ]")  # and the long s
+_UNSTRESSED = str.maketrans("άέήίόύώΐΰ", "αεηιουωϊϋ")  # as Greek is in capitals
 _ELIDING = ("ca", "fr", "it")
 _ELISION = re.compile(r"(?<=\b\w)['’](?=[aeiouyhà-ÿœ])|(?<=\b\w\w)['’](?=[aeiouyhà-ÿœ])", re.I)
-
-
-def code_points(words: Sequence[str]) -> Ragged:
-    """Return a row of characters for each word."""
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<i4")
-    return Ragged.from_lengths(codes, np.fromiter(map(len, words), np.int64, len(words)))
 
 
 def which_are(test: Callable[[str], bool], words: Sequence[str]) -> Mask:
@@ -37,6 +38,12 @@ def is_word(token: str) -> bool:
         token[:1].isalpha()
         and all(each == "'" or unicodedata.category(each)[0] in "LM" for each in token)
     )
+
+
+@cache
+def script_of(letter: str) -> str:
+    """Return the first word of a letter's name in Unicode, such as ``LATIN``."""
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,7 @@ class Orthography:
             token = unicodedata.normalize("NFC", token).translate(_FOLDS[self.language])
         if token.isascii():
             return token.lower()
+        token = _LIGATURE.sub(lambda match: match[0].casefold(), token)
         return unicodedata.normalize("NFC", token.lower()).replace("’", "'")
 
     def write(self, words: str, model: str) -> str:
@@ -70,15 +78,15 @@ class Orthography:
         if model.islower():
             return words
         if model.isupper() and len(model) > 1:
-            return self._upper(words)
+            return self._capital(words.translate(_UNSTRESSED))
         if " " in words and (parts := self._cut_like(words.split(" "), model)):
             return " ".join(parts)
         alike = len(list(takewhile(bool, map(str.__eq__, map(self.fold, model), words))))
         if alike == 0 and model[:1].isupper():
-            return self._upper(words[:1]) + words[1:]
+            return self._capital(words[:1]) + words[1:]
         return model[:alike] + words[alike:]
 
-    def _upper(self, text: str) -> str:
+    def _capital(self, text: str) -> str:
         return (text.replace("i", "İ") if self.language == "tr" else text).upper()
 
     def _cut_like(self, words: list[str], model: str) -> list[str]:

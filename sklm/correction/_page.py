@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Mask, Offsets, Ragged
-from sklm.correction._orthography import Orthography, code_points, which_are
+from sklm._core.arrays import Ids, Mask, Offsets, Ragged
+from sklm.correction._orthography import Orthography, which_are
+from sklm.lm._spelling import code_points
 from sklm.text import _scan
 from sklm.text._batches import Batch, as_list
 
 # What marks a run of text between spaces as an address, a path, a handle or a file name.
 _TECHNICAL = re.compile(r"[@#\\=./](?:(?<![./])|(?<=\w\.)(?=\w)|(?<=/)(?:(?<!\w/)|(?=\w*+/)))")
+# The hyphen of a word that goes on in the next line, which may have been joined on with a space.
+_BREAK = re.compile(r"[-‐¬\xad](?<=\w.)(?!\S)")
 _SENTENCE_ENDS = (".", "!", "?", ":", '"', "“", "«", "(", "¿", "¡", "…")
 
 
@@ -72,8 +75,11 @@ class Page:
     def before_one_space(self) -> Mask:
         """Tell the tokens that exactly one space parts from the next."""
         starts, ends = self.spans
-        following = code_points([self.text, "\n"]).values[ends]
-        return (np.append(starts[1:], -1) == ends + 1) & (following == ord(" "))
+        return (np.append(starts[1:], -1) == ends + 1) & (self._following(self.text) == ord(" "))
+
+    def _following(self, text: str) -> Ids:
+        """Return the character after each token."""
+        return code_points([text, "\n"]).values[self.spans[1]]
 
     def capitals(self) -> Offsets:
         """Grade how much each token's capitals suggest a name.
@@ -83,6 +89,8 @@ class Page:
         """
         types, size = self.tokens.values, len(self.types)
         marked = np.fromiter(map(str.__ne__, self.types, map(str.lower, self.types)), bool, size)
+        if not marked.any():
+            return np.zeros(len(types), np.int64)
         inner, closing = np.zeros(size, bool), np.zeros(size + 1, bool)
         inner[marked] = [each[1:] != each[1:].lower() for each in compress(self.types, marked)]
         closing[self._vocabulary.lookup(_SENTENCE_ENDS)] = closing[-1] = True
@@ -93,15 +101,17 @@ class Page:
         return np.select([~marked[types], expected, ~inner[types]], [0, 1, 2], 3)
 
     def shielded(self, patterns: Sequence[re.Pattern[str]]) -> Mask:
-        """Tell the tokens in addresses and the like, and those that a pattern touches."""
+        """Tell the tokens of addresses and broken words, and those that a pattern touches."""
         starts, ends = self.spans
         runs = np.cumsum(starts != np.append(-1, ends[:-1]))
         marks = [match.start() for match in _TECHNICAL.finditer(self.text)]
         shielded = np.isin(runs, runs[ends.searchsorted(marks, "right")])
         if self._scanned is not self.text:  # the elided words
-            shielded[:-1] |= (ends[:-1] == starts[1:]) & (
-                self.tokens.values[1:] == self._vocabulary.lookup(["`"])
-            )
+            shielded |= self._following(self._scanned) != self._following(self.text)
+        breaks = [match.start() for match in _BREAK.finditer(self.text)]
+        shielded[ends.searchsorted(breaks)] = True
+        tails = ends.searchsorted(breaks, "right") + 1
+        shielded[tails[tails < self.tokens.offsets[self.rows[tails - 1] + 1]]] = True
         matches = [
             (origin + match.start(), origin + match.end())
             for pattern in patterns

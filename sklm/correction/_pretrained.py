@@ -11,15 +11,15 @@ from sklm.correction._candidates import RAREST_SUGGESTED, Finder
 from sklm.correction._channel import Channel
 from sklm.correction._confusions import GENERAL, default_rules
 from sklm.correction._lexicon import Lexicon, commonest_letters
-from sklm.correction._orthography import Orthography, code_points, is_word
+from sklm.correction._orthography import Orthography, is_word
 from sklm.io._cache import cached
 from sklm.io._word_lists import LANGUAGES, word_list, word_lists_version
-from sklm.lm._spelling import SpellingModel
+from sklm.lm._spelling import SpellingModel, code_points
 
 # The lists of the others do not hold words as spaces part them.
 SPELT_LANGUAGES = tuple(code for code in LANGUAGES if code not in ("ja", "ko", "zh"))
 
-_VERSION = 1  # raise it when the lexicon is built otherwise
+_VERSION = 2  # raise it when the lexicon is built otherwise
 _N_WORDS, _N_SPELT = 250_000, 50_000
 _STEP = 10_000
 _RIGHT_IN_TAIL = 0.05  # of the rarest entries, most are names, foreign words and misspellings

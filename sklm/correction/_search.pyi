@@ -1,13 +1,12 @@
-from sklm._core.arrays import Floats, Ids, Offsets, Ragged
+from sklm._core.arrays import Floats, Ids, Ragged
+from sklm.correction._word_trie import WordTrie
 
-MAX_WORD_LENGTH: int
 MAX_RULE_LENGTH: int
 
 class Searcher:
     def __init__(
         self,
-        words: Ragged,
-        costs: Floats,
+        trie: WordTrie,
         observed: Ragged,
         intended: Ragged,
         prices: Floats,
@@ -16,11 +15,7 @@ class Searcher:
         insertion: float,
         swap: float,
         initial: float,
-        split: float,
     ) -> None: ...
     def find(
         self, strings: Ragged, limits: Floats, max_edits: Ids, beam: float, k: int
     ) -> tuple[Ids, Ids, Floats]: ...
-    def segment(
-        self, strings: Ragged, limits: Floats, floor: float, shortest: int
-    ) -> tuple[Ids, Offsets, Ids, Floats]: ...

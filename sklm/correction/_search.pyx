@@ -7,6 +7,9 @@ branches most (after Mihov and Schulz's forward-backward dictionaries). That hal
 half of the price. Up to two edits nothing is lost by this. Of three or more, a word close to the
 limit is missed if the half with fewer edits is the dearer one.
 
+Each number of edits has a round of its own. As the words with fewer have been found by then, a walk
+is given up once it cannot afford all the edits of its round.
+
 Costs and prices are negative log probabilities: a word has a cost, and an edit a price.
 """
 
@@ -15,34 +18,30 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
-from libcpp.algorithm cimport sort
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
+from sklm.correction._word_trie cimport (
+    END,
+    FOREIGN,
+    LONGEST,
+    Node,
+    WordTrie,
+    bit_of,
+    child_of,
+    count_bits,
+)
 
 cdef enum:
-    LONGEST = 48  # letters of a word that is searched or found
     WIDEST = 3  # letters on either side of a rule
-    END = 0  # the symbol after a word's last letter; letters follow, the commonest first
-    RARE = 31  # symbols from this one on share a bit of a node's mask
-    FOREIGN = 0xFFFF  # a letter that no word has
     NEAR = 12  # a third edit is tried only if the best word so far has this price or more
     FARTHEST = 30  # and only up to this total
     NARROWING = 4  # of the beam for words with more edits, where one edit has found a word
     MOST_STEPS = 200_000  # nodes at which one search tries edits
 
-MAX_WORD_LENGTH, MAX_RULE_LENGTH = LONGEST, WIDEST
-
-
-cdef struct Node:
-    uint32_t mask  # a bit for the symbol of each child
-    uint32_t below  # and for that of each descendant
-    int32_t first  # its first child; for the symbol END, the word
-    float best  # the lowest cost of a word below
-    uint16_t symbol
-    uint16_t n_children
+MAX_RULE_LENGTH = WIDEST
 
 
 cdef struct Rule:
@@ -75,34 +74,9 @@ cdef struct Search:
     float beam
     int k
     int steps
+    float owed  # the least price of each edit that is left
     int reserved  # edits that may not be spent in the first half
     vector[Found]* found  # the best first
-
-
-cdef inline uint32_t bit_of(uint16_t symbol) noexcept nogil:
-    return <uint32_t>1 << min(symbol, <uint16_t>RARE)
-
-
-cdef inline uint32_t count_bits(uint32_t bits) noexcept nogil:
-    bits -= bits >> 1 & 0x55555555U
-    bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U)
-    return <uint32_t>((bits + (bits >> 4) & 0x0F0F0F0FU) * 0x01010101U) >> 24
-
-
-cdef inline const Node* child_of(
-    const Node* nodes, const Node* node, uint16_t symbol
-) noexcept nogil:
-    cdef uint32_t bit = bit_of(symbol)
-    if not node.mask & bit:
-        return NULL
-    cdef const Node* child = nodes + node.first + count_bits(node.mask & bit - 1)
-    if symbol < RARE:
-        return child
-    while child < nodes + node.first + node.n_children:
-        if child.symbol == symbol:
-            return child
-        child += 1
-    return NULL
 
 
 cdef inline uint64_t extended(uint64_t key, int32_t code) noexcept nogil:
@@ -133,52 +107,10 @@ cdef void record(Search* search, int32_t word, float price, float total) noexcep
 
 @cython.final
 cdef class Side:
-    """The words and the rules, read in one direction."""
+    """The rules, read in one direction."""
 
-    cdef vector[Node] nodes
     cdef vector[Rule] rules  # runs of one observed side, each closed by an infinite price
     cdef vector[pair[uint64_t, int32_t]] runs  # a hash table of their starts; 0 in a free slot
-
-    cdef int grow(
-        self, int32_t index, int depth, vector[pair[int32_t, int32_t]]& order, size_t start,
-        size_t stop, const vector[uint16_t]& symbols, const int64_t* offsets, const double* costs,
-        bint backward,
-    ) except -1 nogil:
-        """Add the nodes below one, for the words in order[start:stop]."""
-        cdef size_t i, first = self.nodes.size()
-        cdef int32_t word
-        cdef uint16_t symbol
-        cdef Node node = self.nodes[index]
-        for i in range(start, stop):
-            word = order[i].second
-            if depth == offsets[word + 1] - offsets[word]:
-                order[i].first = END
-            else:
-                order[i].first = symbols[
-                    offsets[word + 1] - 1 - depth if backward else offsets[word] + depth
-                ]
-            node.best = min(node.best, <float>costs[word])
-        sort(order.begin() + start, order.begin() + stop)
-        for i in range(start, stop):
-            symbol = order[i].first
-            if i == start or symbol != order[i - 1].first:
-                self.nodes.push_back(Node(0, 0, <int32_t>i, INFINITY, symbol, 0))
-                node.mask |= bit_of(symbol)
-        node.first, node.n_children = first, self.nodes.size() - first
-        self.nodes[index] = node
-        for i in range(first, first + node.n_children):
-            start = self.nodes[i].first
-            if self.nodes[i].symbol == END:
-                word = order[start].second
-                self.nodes[i].first, self.nodes[i].best = word, costs[word]
-            else:
-                self.grow(
-                    i, depth + 1, order, start,
-                    stop if i + 1 == first + node.n_children else self.nodes[i + 1].first,
-                    symbols, offsets, costs, backward,
-                )
-            self.nodes[index].below |= node.mask | self.nodes[i].below
-        return 0
 
     cdef inline size_t slot(self, uint64_t key) noexcept nogil:
         cdef size_t mask = self.runs.size() - 1, i = key * 0x9E3779B97F4A7C15ULL >> 40 & mask
@@ -192,47 +124,26 @@ cdef class Side:
 
 @cython.final
 cdef class Searcher:
-    """Words and edits, each given as rows of code points. Any number of threads may search.
+    """A trie, and edits whose sides are rows of code points. Any number of threads may search.
 
-    A word is left out if its cost is infinite or it is too long. A rule says at what price its
-    intended side is observed as the other. The four general prices hold for any letters, and
-    `initial` is added to an edit at the start of a word.
+    A rule says at what price its intended side is observed as the other. The four general prices
+    hold for any letters, and `initial` is added to an edit at the start of a word.
     """
 
+    cdef WordTrie trie
     cdef Side forward, backward
-    cdef vector[uint16_t] alphabet  # the symbol of each code point
     cdef int most_lost  # the most letters that one edit observes and does not intend
-    cdef float substitution, deletion, insertion, swap, initial, split, cheapest
+    cdef float substitution, deletion, insertion, swap, initial, cheapest
 
     def __init__(
-        self, words, const double[::1] costs, observed, intended, prices, substitution, deletion,
-        insertion, swap, initial, split,
+        self, WordTrie trie not None, observed, intended, prices, substitution, deletion, insertion,
+        swap, initial,
     ):
-        cdef const int32_t[::1] codes = words.values
-        cdef const int64_t[::1] offsets = words.offsets
-        cdef vector[uint16_t] symbols
-        cdef vector[pair[int32_t, int32_t]] order
-        cdef Py_ssize_t i
-        cdef Side side
         self.substitution, self.deletion, self.insertion = substitution, deletion, insertion
-        self.swap, self.initial, self.split = swap, initial, split
+        self.trie, self.swap, self.initial = trie, swap, initial
         self.cheapest = np.min(prices, initial=min(substitution, deletion, insertion, swap))
-        counts = np.bincount(words.values)
-        ranks = np.argsort(np.argsort(-counts, kind="stable")).clip(max=FOREIGN - 2) + 1
-        self.alphabet = np.where(counts > 0, ranks, FOREIGN).tolist()
-        symbols.resize(codes.shape[0])
-        for i in range(codes.shape[0]):
-            symbols[i] = self.alphabet[codes[i]]
-        for i in range(costs.shape[0]):
-            if costs[i] < INFINITY and 0 < offsets[i + 1] - offsets[i] <= LONGEST:
-                order.push_back(pair[int32_t, int32_t](END, i))
         self.forward, self.backward, self.most_lost = Side(), Side(), 1
         for side in (self.forward, self.backward):
-            side.nodes.push_back(Node(0, 0, 0, INFINITY, END, 0))
-            side.grow(
-                0, 0, order, 0, order.size(), symbols, &offsets[0], &costs[0], side is self.backward
-            )
-            side.nodes.shrink_to_fit()
             self.add_rules(side, observed.lists(), intended.lists(), prices.tolist())
 
     cdef int add_rules(self, Side side, list observed, list intended, list prices) except -1:
@@ -245,7 +156,7 @@ cdef class Searcher:
             key = 0
             for code in seen[::direction]:
                 key = extended(key, code)
-            symbols = [self.symbol(code) for code in meant[::direction]]
+            symbols = [self.trie.symbol(code) for code in meant[::direction]]
             if FOREIGN not in symbols and len(seen) <= WIDEST and len(symbols) <= WIDEST:
                 runs.setdefault(key, []).append((price, symbols))
                 self.most_lost = max(self.most_lost, len(set(seen) - set(meant)))
@@ -268,9 +179,6 @@ cdef class Searcher:
                 side.rules[at].firsts = rule.firsts | side.rules[at + 1].firsts
         return 0
 
-    cdef inline uint16_t symbol(self, int32_t code) noexcept nogil:
-        return self.alphabet[code] if <size_t>code < self.alphabet.size() else FOREIGN
-
     cdef void prepare(
         self, Walk* walk, const int32_t* codes, int length, bint backward, bint editing
     ) noexcept nogil:
@@ -279,12 +187,12 @@ cdef class Searcher:
         cdef uint64_t key
         cdef void* side = <void*>self.backward if backward else <void*>self.forward
         cdef const Rule* deletions = (<Side>side).run(0)
-        walk.nodes, walk.backward, walk.length = (<Side>side).nodes.data(), backward, length
+        walk.nodes, walk.backward, walk.length = self.trie.nodes.data(), backward, length
         walk.half = length - length // 2 if backward else length // 2
         walk.stingy = walk.half - WIDEST + 1 if backward else walk.half
         for i in range(length):
             own[i] = codes[length - 1 - i if backward else i]
-            walk.symbols[i] = self.symbol(own[i])
+            walk.symbols[i] = self.trie.symbol(own[i])
         walk.symbols[length], walk.needed[length] = END, bit_of(END)
         for i in range(length - 1, -1, -1):
             walk.needed[i] = walk.needed[i + 1] | bit_of(walk.symbols[i])
@@ -302,14 +210,16 @@ cdef class Searcher:
 
         `early` is the part of `price` that was paid in the first half.
         """
-        cdef float floor = max(price, 2 * early)
+        cdef float floor = max(price + n_edits * search.owed, 2 * early)
         cdef const Node* child
+        cdef uint32_t missing
         while node != NULL and node.best + floor <= search.limit:
             if i > walk.length:
                 record(search, node.first, price, price + node.best)
                 return
             # Each letter that no word below has must be disposed of by an edit.
-            if count_bits(walk.needed[i] & ~node.below) > <uint32_t>(self.most_lost * n_edits):
+            missing = walk.needed[i] & ~node.below
+            if missing and count_bits(missing) > <uint32_t>(self.most_lost * n_edits):
                 return
             child = child_of(walk.nodes, node, walk.symbols[i])
             if child != NULL:
@@ -332,6 +242,7 @@ cdef class Searcher:
         cdef const Node* child
         cdef const Rule* rule
         cdef float paid, paid_early, room, general, share, highest
+        cdef float owed = n_edits * search.owed
         cdef int j, stop, width
         cdef uint32_t following
         for width in range(min(<int>WIDEST, walk.length - i) + 1):
@@ -344,7 +255,7 @@ cdef class Searcher:
                 continue
             if stop == walk.length if walk.backward else i == 0:
                 paid, paid_early = paid + self.initial, early + share * self.initial
-            room = search.limit - node.best - paid
+            room = search.limit - node.best - paid - owed
             if share:
                 room = min(room, (search.limit - node.best) / 2 - paid_early)
             following = bit_of(walk.symbols[stop])  # needed, unless it may be edited in turn
@@ -363,7 +274,9 @@ cdef class Searcher:
                 rule += 1
             general = self.substitution if width else self.deletion
             if width < 2 and general <= room:
-                highest = search.limit - max(paid + general, 2 * (paid_early + share * general))
+                highest = search.limit - max(
+                    paid + general + owed, 2 * (paid_early + share * general)
+                )
                 for j in range(node.first + (node.mask & 1), node.first + node.n_children):
                     if nodes[j].mask & following and nodes[j].best <= highest:
                         self.follow(
@@ -397,17 +310,16 @@ cdef class Searcher:
         cdef vector[double] prices
         cdef Walk[2] walks
         cdef Search search
-        cdef Py_ssize_t row, length
+        cdef Py_ssize_t row, length, work = 0
         cdef size_t i
         cdef int n_edits, side
         with nogil:
             for row in range(limits.shape[0]):
                 length = offsets[row + 1] - offsets[row]
-                poll(row << 12 | 0xFFF)
-                if not (0 < length <= LONGEST and limits[row] >= self.forward.nodes[0].best):
+                if not (0 < length <= LONGEST and limits[row] >= self.trie.nodes[0].best):
                     continue
                 found.clear()
-                search = Search(limits[row], beam, k, MOST_STEPS, 0, &found)
+                search = Search(limits[row], beam, k, MOST_STEPS, 0, 0, &found)
                 for side in range(2):
                     self.prepare(&walks[side], &codes[offsets[row]], length, side, max_edits[row])
                 # What few edits find lowers the limit, before more are allowed.
@@ -420,70 +332,16 @@ cdef class Searcher:
                             break
                         search.limit = min(search.limit, <float>FARTHEST)
                     search.reserved = n_edits - n_edits // 2
+                    search.owed = 0.999 * self.cheapest if n_edits > 1 else 0  # less for rounding
                     for side in range(2):
-                        self.follow(&walks[side], &search, walks[side].nodes, 0, 0, 0, n_edits)
+                        self.follow(&walks[side], &search, &self.trie.nodes[side], 0, 0, 0, n_edits)
+                work += 1 + MOST_STEPS - search.steps
+                if work > MOST_STEPS:
+                    work = 0
+                    poll(0xFFFFF)
                 for i in range(found.size()):
                     if found[i].total <= found[0].total + beam:
                         rows.push_back(row)
                         words.push_back(found[i].word)
                         prices.push_back(found[i].price)
         return np.array(rows, np.int32), np.array(words, np.int32), np.array(prices, np.float64)
-
-    def segment(self, strings, const double[::1] limits, float floor, int shortest):
-        """Cut strings into two or more words, at the price of a split for each cut.
-
-        Returns each way's row, its number of words, and the words. A way is the best one that
-        starts with its first word, and its total is within the limit. The last result has the cost
-        of each string as a compound: two words of `shortest` letters or more, of which neither
-        costs less than `floor`.
-        """
-        cdef const int32_t[::1] codes = strings.values
-        cdef const int64_t[::1] offsets = strings.offsets
-        cdef vector[int32_t] rows, sizes, words
-        cdef const Node* nodes = self.forward.nodes.data()
-        cdef const Node* node
-        cdef float[LONGEST + 1] rest, whole  # the cost from a letter on: at best, and as one word
-        cdef int32_t[LONGEST + 1] firsts, stops
-        cdef Py_ssize_t row, length, start, stop, at
-        cdef float total
-        result = np.full(limits.shape[0], np.inf)
-        cdef double[::1] compounds = result
-        with nogil:
-            for row in range(limits.shape[0]):
-                length = offsets[row + 1] - offsets[row]
-                if length > LONGEST:
-                    continue
-                rest[length] = -self.split
-                for start in range(length - 1, -1, -1):
-                    rest[start], whole[start], node = INFINITY, INFINITY, nodes
-                    for stop in range(start + 1, length + 1):
-                        node = child_of(nodes, node, self.symbol(codes[offsets[row] + stop - 1]))
-                        if node == NULL:
-                            break
-                        if not node.mask & 1:
-                            continue
-                        total = nodes[node.first].best + self.split + rest[stop]
-                        if total < rest[start]:
-                            rest[start], stops[start] = total, stop
-                            firsts[start] = nodes[node.first].first
-                        if stop == length:
-                            whole[start] = nodes[node.first].best
-                        if start or stop == length or not total < INFINITY:
-                            continue
-                        if shortest <= stop <= length - shortest:
-                            compounds[row] = min(
-                                compounds[row],
-                                max(nodes[node.first].best, floor) + max(whole[stop], floor),
-                            )
-                        if total <= limits[row]:
-                            rows.push_back(row)
-                            sizes.push_back(1)
-                            words.push_back(nodes[node.first].first)
-                            at = stop
-                            while at < length:
-                                words.push_back(firsts[at])
-                                sizes[sizes.size() - 1] += 1
-                                at = stops[at]
-        return (
-            np.array(rows, np.int32), np.array(sizes, np.int64), np.array(words, np.int32), result
-        )

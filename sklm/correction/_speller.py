@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -59,7 +60,6 @@ class Speller(Model):
 
     def __post_init__(self) -> None:
         self._finder = Finder(self.lexicon, self.channel)
-        self._letters = frozenset(self.lexicon.letters)
         misread = (seen for seen, meant in self.channel.rules if len(seen) == 1 and meant.isalpha())
         self._digits = frozenset(filter(str.isdecimal, misread))
 
@@ -85,22 +85,23 @@ class Speller(Model):
         firsts, words, _ = found.take(chosen)
         rows, (starts, ends) = page.rows[firsts], page.spans
         starts, ends, origins = starts[firsts], ends[stops[chosen] - 1], page.origins[rows]
-        replaced = map(page.text.__getitem__, map(slice, starts.tolist(), ends.tolist()))
-        yield from zip(
+        replaced = list(map(page.text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+        written = list(map(self.orthography.write, self._spell(words), replaced))
+        changes = zip(
             rows.tolist(),
             (starts - origins).tolist(),
             (ends - origins).tolist(),
-            map(self.orthography.write, self._spell(words), replaced),
+            written,
             confidences[chosen].tolist(),
             strict=True,
         )
+        yield from compress(changes, map(str.__ne__, written, replaced))
 
     def suggest(self, word: str, k: int, max_edits: int) -> list[tuple[str, float]]:
         """Return the likeliest readings of a word, with their probabilities."""
-        strings = self._finder.read([self.orthography.fold(word)])
-        found = self._finder.replace(
-            strings, np.ones(1, bool), max_edits, _BEAM_OF_SUGGESTIONS, k + 20
-        )
+        keys = [self.orthography.fold(word)]
+        strings, wanted = self._finder.read(keys), self.lexicon.in_script(keys)
+        found = self._finder.replace(strings, wanted, max_edits, _BEAM_OF_SUGGESTIONS, k + 20)
         costs = np.append(found.costs, strings.costs)
         shares = np.exp(costs.min() - costs)
         texts = [self.orthography.write(each, word) for each in self._spell(found.words)]
@@ -110,14 +111,15 @@ class Speller(Model):
         return sorted(ranked, key=lambda pair: -pair[1])[:k]
 
     def _spell(self, words: Ragged) -> list[str]:
-        spell = self.lexicon.vocabulary.words.__getitem__
-        if len(words.values) == words.n_rows:
-            return list(map(spell, words.values.tolist()))
-        return [" ".join(map(spell, row)) for row in words.lists()]
+        spelt = list(map(self.lexicon.vocabulary.words.__getitem__, words.values.tolist()))
+        if len(spelt) == words.n_rows:
+            return spelt
+        edges = words.offsets.tolist()
+        return list(map(" ".join, map(spelt.__getitem__, map(slice, edges, edges[1:]))))
 
     def _wordlike(self, keys: list[str]) -> Mask:
         """Tell the words in the lexicon's script, even if some letters were read as digits."""
-        native = ~which_are(self._letters.isdisjoint, keys)
+        native = self.lexicon.in_script(keys)
         wordlike = native & which_are(str.isalpha, keys)
         for index in np.flatnonzero(native & ~wordlike).tolist():
             key = keys[index]

@@ -50,6 +50,8 @@ def correct(corrector, text):
         ("McDonlad wrote", "McDonald wrote"),
         ("the cafe isnt open", "the café isn't open"),
         ("the café ins’t open", "the café isn’t open"),
+        ("pleaes ﬁll in teh ﬁlll", "please ﬁll in the fill"),
+        ("teh let-\nter - teh", "the let-\nter - the"),
         ("🙂 teh\u200b letetr", "🙂 the\u200b letter"),
     ],
 )
@@ -67,6 +69,8 @@ def test_corrections(corrector, observed, intended):
         "письмо 手紙 γράμμα",
         "data\nbase, data  base, data-base",
         "the letter's form",
+        "the datab-\nase, the let-\r\n  tre, the inform\xad\natino, Mond- ya, the lette-",
+        "we ﬁll in",
         "x" * 5000,
         "\ud800 \x00",
         " ",
@@ -74,6 +78,18 @@ def test_corrections(corrector, observed, intended):
 )
 def test_what_stays(corrector, text):
     assert correct(corrector, text) == text
+
+
+def test_a_hyphen_at_the_end_of_a_text_leaves_the_next_text_alone(corrector):
+    assert corrector.predict(["a lette-", "teh form"]).tolist() == ["a lette-", "the form"]
+
+
+def test_a_script_that_the_text_only_quotes_is_left_alone():
+    corrector = SpellingCorrector().fit([*TEXT, "война и мир, 5 m"])
+    assert correct(corrector, "teh мри 10 µm f\u043erm") == "the мри 10 µm form"
+    assert corrector.suggest("мри") == []
+    bilingual = SpellingCorrector().fit(["war and peace", "война и мир"])
+    assert correct(bilingual, "paece вонйа") == "peace война"
 
 
 def test_context_decides_between_equally_common_words():

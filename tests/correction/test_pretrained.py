@@ -22,7 +22,7 @@ def test_typos_are_mended_even_if_they_are_listed(english):
 
 def test_rare_words_and_names_stay(english):
     texts = ["thee and thy form", "ask Okonjima about the colour", "quokkas are marsupials"]
-    texts += ["we were ill, the shell is well"]
+    texts += ["we were ill, the shell is well", "ﬁnd the ﬂow eﬀect", "мир, 10 µm", "recog-\nnition"]
     assert english.predict(texts).tolist() == texts
 
 
@@ -42,10 +42,11 @@ def test_own_words_and_text_add_to_the_language(english, monkeypatch):
     ("language", "observed", "intended"),
     [
         ("de", "Die Straße ist gößer als wri", "Die Straße ist größer als wir"),
-        ("fr", "L'homem qu'il a vu aujourd'hui", "L'homme qu'il a vu aujourd'hui"),
-        ("el", "ο άνθρωοπς της", "ο άνθρωπος της"),
+        ("fr", "L'homem qu'il a `vuu` aujourd'hui", "L'homme qu'il a `vu` aujourd'hui"),
+        ("el", "ο άνθρωοπς της, ΣΗΜΕΡΑ ΑΝΘΡΩΟΠΣ", "ο άνθρωπος της, ΣΗΜΕΡΑ ΑΝΘΡΩΠΟΣ"),
+        ("ar", "شكراً جداً الحكوةم", "شكراً جداً الحكومة"),
         ("tr", "İSTANBLU Işık", "İSTANBUL Işık"),
-        ("ru", "Привте, мир", "Привет, мир"),
+        ("ru", "Привте, мир teh", "Привет, мир teh"),
     ],
 )
 def test_other_languages(language, observed, intended, monkeypatch, tmp_path):

@@ -1,4 +1,4 @@
-"""The compiled search, against dynamic programming over every word."""
+"""The compiled searches, against dynamic programming over every word."""
 
 from functools import cache
 from itertools import product
@@ -6,18 +6,23 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sklm.correction._orthography import code_points
-from sklm.correction._search import MAX_WORD_LENGTH, Searcher
+from sklm.correction._search import Searcher
+from sklm.correction._word_trie import MAX_WORD_LENGTH, WordTrie
+from sklm.lm._spelling import code_points
 
 SUBSTITUTION, DELETION, INSERTION, SWAP, INITIAL, SPLIT = 5.0, 3.5, 4.25, 3.0, 0.75, 2.0
 RULES = {("cd", "a"): 1.0, ("b", "bb"): 1.5, ("", "d"): 2.0, ("abc", "da"): 2.5, ("1", "c"): 0.5}
 
 
+def trie(words, costs):
+    return WordTrie(code_points(words), np.array(costs, float))
+
+
 def searcher(words, costs, rules=RULES):
     sides = (code_points([rule[side] for rule in rules]) for side in (0, 1))
-    general = SUBSTITUTION, DELETION, INSERTION, SWAP, INITIAL, SPLIT
+    general = SUBSTITUTION, DELETION, INSERTION, SWAP, INITIAL
     prices = np.array(list(rules.values()), float)
-    return Searcher(code_points(words), np.array(costs, float), *sides, prices, *general)
+    return Searcher(trie(words, costs), *sides, prices, *general)
 
 
 def find(search, text, limit, max_edits, beam=np.inf, k=10_000):
@@ -51,7 +56,7 @@ def lexicon():
     return words, rng.integers(8, 40, len(words)) / 4
 
 
-@pytest.mark.parametrize(("max_edits", "limit"), list(product((0, 1, 2), (11.1, 99))))
+@pytest.mark.parametrize(("max_edits", "limit"), list(product((0, 1, 2), (8.5, 11.1, 99))))
 def test_every_word_within_the_limit_is_found_at_its_price(lexicon, max_edits, limit):
     (words, costs), rng = lexicon, np.random.default_rng(1)
     search, n_found = searcher(words, costs), 0
@@ -98,10 +103,42 @@ def test_strings_past_the_longest_have_no_words():
     assert find(search, longest + "a", 99, 2) == find(search, "", 99, 2) == {}
 
 
-def test_segments_and_compounds():
-    search = searcher(["a", "an", "nice", "ice", "box"], [1, 2, 3, 4, 9])
-    strings = code_points(["anicebox", "icebox", "boxx"])
-    rows, sizes, words, compounds = search.segment(strings, np.array([99, 14.9, 99]), 5, 3)
-    assert (rows.tolist(), sizes.tolist()) == ([0, 0], [3, 3])
-    assert words.tolist() == [0, 2, 4, 1, 3, 4]
-    assert compounds.tolist() == [np.inf, 5 + 9, np.inf]
+def ways(text, costs):
+    """Yield the cost and the words of every way to cut a text."""
+    if text in costs:
+        yield costs[text], [text]
+    for cut in range(1, len(text)):
+        for cost, rest in ways(text[cut:], costs) if text[:cut] in costs else ():
+            yield costs[text[:cut]] + SPLIT + cost, [text[:cut], *rest]
+
+
+@pytest.mark.parametrize("limit", [-np.inf, 14, 22.5, np.inf])
+def test_each_first_word_has_its_best_split_within_the_limit(lexicon, limit):
+    (words, costs), rng = lexicon, np.random.default_rng(2)
+    known = dict(zip(words, costs, strict=True))
+    texts = ["", *("".join(rng.choice(words, rng.integers(1, 4))) for _ in range(60))]
+    expected = {}
+    for row, text in enumerate(texts):
+        for cost, parts in sorted(ways(text, known), reverse=True):
+            if len(parts) > 1 and cost <= limit:
+                expected[row, parts[0]] = cost
+    limits = np.full(len(texts), float(limit))
+    rows, sizes, ids = trie(words, costs).split(code_points(texts), limits, SPLIT)
+    found = {}
+    for row, way in zip(rows, np.split(ids, sizes.cumsum()), strict=False):
+        assert "".join(words[each] for each in way) == texts[row]
+        found[row, words[way[0]]] = costs[way].sum() + SPLIT * (len(way) - 1)
+    assert found == expected
+    assert found or limit < 0
+
+
+def test_a_compound_is_two_long_enough_words():
+    words = trie(["a", "an", "nice", "ice", "box"], [1, 2, 3, 4, 9])
+    strings = code_points(["icebox", "boxnice", "anice", "icean", "iceiceice", "boxx", "box", ""])
+    assert words.compound_costs(strings, 5, 3).tolist() == [5 + 9, 9 + 5] + [np.inf] * 6
+
+
+def test_a_trie_without_a_word():
+    words, costs = ["a" * (MAX_WORD_LENGTH + 1)], [1]
+    assert find(searcher(words, costs), "aa", np.inf, 3) == {}
+    assert not trie(words, costs).split(code_points(["aa"]), np.array([np.inf]), SPLIT)[0].size
