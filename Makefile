@@ -18,7 +18,7 @@ demo: build
 	$(BIN)/python docs/demo.py
 
 test: build .venv/extra-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: build .venv/extra-test
 	$(BIN)/python -m pytest -m slow $(ARGS)

@@ -101,7 +101,7 @@ def test_an_unfitted_estimator_says_so(case):
 @pytest.mark.parametrize("nothing", [[], [[]], ["", ""]], ids=repr)
 def test_fitting_nothing_is_refused(case, nothing):
     estimator = case.make()
-    blank = case.family.y and case.family.y[0][:0]
+    blank = case.family.y and type(case.family.y[0])()
     with pytest.raises(ValueError, match="no tokens"):
         estimator.fit(nothing, case.family.y and [blank for _ in nothing])
     with pytest.raises(NotFittedError):

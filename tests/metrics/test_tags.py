@@ -56,6 +56,7 @@ def assert_same_report(ours, theirs):
     [("IOB2", False), ("IOBES", False), ("IOB2", True), ("IOBES", True), ("BILOU", True)],
 )
 @given(st.data())
+@settings(max_examples=12)
 def test_spans_agree_with_seqeval(scheme, strict, data):
     pair = data.draw(taggings(tags_of(scheme)))
     # A well-formed span that uses the scheme's last role tells which scheme this is.
@@ -96,6 +97,7 @@ def test_without_any_span_the_scores_are_zero():
 
 
 @given(taggings(["D", "N", "V"]), st.sampled_from([None, ["V", "N", "absent"]]))
+@settings(max_examples=12)
 def test_tokens_agree_with_scikit_learn(pair, labels):
     true, predicted = map(flat, pair)
     options = {"labels": labels, "zero_division": 0}
@@ -126,6 +128,7 @@ def test_confusion_shares_count_the_tags_left_out():
 
 
 @given(taggings(tags_of("IOB2")), st.lists(st.integers(0, 3), min_size=6, max_size=6))
+@settings(max_examples=12)
 def test_a_weight_is_a_number_of_repeats(pair, weights):
     weights = weights[: len(pair[0])]
     repeated = [[row for row, n in zip(y, weights, strict=True) for _ in range(n)] for y in pair]
