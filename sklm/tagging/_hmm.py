@@ -95,7 +95,7 @@ class HMMTagger(BootstrappingTagger, Counting[HMMCounts]):
     patterns_ : dict
         The weight of each pattern that was given or accepted, and 0 for each that was rejected.
         Pass it as ``patterns`` to keep the decisions in another fit.
-    loss_curve_ : ndarray of shape (n_iter_,)
+    loss_curve_ : ndarray of shape (n_iterations,)
         Minus the penalised log-likelihood per token at the start of each iteration. This and the
         following exist only after Baum-Welch.
     n_iter_ : int

@@ -10,7 +10,7 @@ import pytest
 import seqeval.metrics
 import seqeval.scheme
 import sklearn.metrics
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sklm import metrics
