@@ -120,7 +120,9 @@ cdef class Pass:
         for k in range(self.n_negatives):
             random = next_random(&self.random)
             slot = below(random >> 32, self.aliases.shape[0])
-            negatives[k] = slot if <uint32_t>random < self.aliases[slot, 0] else self.aliases[slot, 1]
+            negatives[k] = (
+                slot if <uint32_t>random < self.aliases[slot, 0] else self.aliases[slot, 1]
+            )
 
     def run(self, symbols, offsets, weights, double first_rate, double last_rate):
         """Train on a block, and return the sum of the weighted losses and that of the weights."""
