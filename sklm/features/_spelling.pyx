@@ -1,8 +1,8 @@
-"""The shapes of words."""
+"""The shapes, affixes and lower case of words."""
 
 import unicodedata
 
-from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData, PyUnicode_Substring
 from libcpp.vector cimport vector
 
 
@@ -31,4 +31,28 @@ def shapes(words, Py_ssize_t max_run):
             if run <= max_run:
                 shape.push_back(c)
         result.append(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, shape.data(), shape.size()))
+    return result
+
+
+def affixes(words, Py_ssize_t length, bint at_end):
+    """Return the first or last characters of each word, or None if it has too few."""
+    cdef Py_ssize_t start, size
+    result = []
+    for word in words:
+        size = len(<str?>word)
+        start = size - length if at_end else 0
+        result.append(PyUnicode_Substring(word, start, start + length) if size >= length else None)
+    return result
+
+
+def lowered(words):
+    """Return each word in lower case. Most are so already, and are not copied."""
+    cdef Py_UCS4 c
+    result = []
+    for word in words:
+        for c in <str?>word:
+            if c >= 0x80 or "A" <= c <= "Z":
+                word = (<str>word).lower()
+                break
+        result.append(word)
     return result

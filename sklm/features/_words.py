@@ -1,7 +1,7 @@
 """Features that depend on a token's spelling alone."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from itertools import filterfalse
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
 from sklm.features._base import Atom, Factor, Template, check_integers
-from sklm.features._spelling import shapes
+from sklm.features._spelling import affixes, lowered, shapes
 
 _LONGEST = 100  # affix or n-gram
 
@@ -63,7 +63,7 @@ class Lower(Atom):
     _name = "lower"
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return list(map(str.lower, words))
+        return lowered(words)
 
 
 @public("sklm.features")
@@ -187,8 +187,8 @@ class _Affix(_Pieces):
     def _label(self) -> str:
         return f"bare_{self._name}" if self.bare else self._name
 
-    def _spellings(self, words: Sequence[str]) -> Iterator[str]:
-        return map(bare if self.bare else str.lower, words)
+    def _spellings(self, words: Sequence[str]) -> Iterable[str]:
+        return map(bare, words) if self.bare else lowered(words)
 
     def _templates(self) -> list[Template]:
         check_flag("bare", self.bare)
@@ -220,7 +220,7 @@ class Prefix(_Affix):
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
         (n,) = self._lengths()
-        return [word[:n] if len(word) >= n else None for word in self._spellings(words)]
+        return affixes(self._spellings(words), n, False)
 
 
 @public("sklm.features")
@@ -250,7 +250,7 @@ class Suffix(_Affix):
 
     def _of_words(self, words: Sequence[str]) -> list[Any]:
         (n,) = self._lengths()
-        return [word[-n:] if len(word) >= n else None for word in self._spellings(words)]
+        return affixes(self._spellings(words), n, True)
 
 
 @public("sklm.features")
