@@ -13,6 +13,7 @@ extensions = [
     "numpydoc",
     "sphinx_gallery.gen_gallery",
     "matplotlib.sphinxext.mathmpl",  # equations as pictures, since MathJax comes from a CDN
+    "matplotlib.sphinxext.plot_directive",
 ]
 templates_path = ["_templates"]
 exclude_patterns = ["_build", "_templates", "examples"]
@@ -23,6 +24,8 @@ autodoc_typehints = "none"
 numpydoc_show_class_members = False  # the class template lists the methods
 mathmpl_fontsize = 13.0
 mathmpl_srcset = ["2x"]
+plot_formats = [("png", 150)]
+plot_html_show_formats = plot_html_show_source_link = False
 
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
@@ -40,4 +43,4 @@ html_title = "sklm"
 html_static_path = ["_static"]
 html_css_files = ["sklm.css"]
 html_show_sourcelink = False
-html_sidebars = {"install": [], "benchmarks": []}
+html_sidebars = {"install": [], "benchmarks": [], "architecture": []}
