@@ -78,7 +78,7 @@ def main():
     folder.mkdir(exist_ok=True)
     for name, estimator, methods, queries in models():
         if not (path := folder / f"{name}.pickle.xz").exists():
-            path.write_bytes(lzma.compress(pickle.dumps(estimator, protocol=5)))
+            path.write_bytes(lzma.compress(pickle.dumps(estimator, protocol=4)))  # NumPy 1 reads 4
             expected = {"queries": queries, "answers": answers(estimator, methods, queries)}
             (folder / f"{name}.json").write_text(json.dumps(expected) + "\n", "utf-8")
 
