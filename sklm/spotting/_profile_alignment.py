@@ -4,7 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklm._core.arrays import Floats, Ids, Mask, Offsets, Ragged, object_array
+from sklm._core.arrays import Floats, Ids, Mask, Ragged, object_array
+from sklm.spotting._profile_counts import count_paths, mean_shares
 
 MATCH, INSERT, DELETE = range(3)
 GAPS = ("-", ".")  # as written: for a deleted position, and beside another row's insert
@@ -22,63 +23,40 @@ class Alignment(NamedTuple):
     """Sequences, and the column of each of their tokens."""
 
     sequences: Ragged
-    columns: Offsets
+    columns: Ids
     n_columns: int
 
     @classmethod
     def from_rows(cls, rows: Ragged, is_token: Mask) -> Self:
         """Take the gaps out of rows that are equally long."""
         filled = is_token.reshape(rows.n_rows, -1)
-        return cls(keep_tokens(rows, is_token), filled.nonzero()[1], filled.shape[1])
-
-    def occupancy(self, weights: Floats) -> Floats:
-        """Return the share of the sequences' weight that has a token in each column."""
-        token_weights = weights.repeat(self.sequences.lengths)
-        return np.bincount(self.columns, token_weights, self.n_columns) / weights.sum()
+        columns = np.broadcast_to(np.arange(filled.shape[1], dtype=np.int32), filled.shape)
+        return cls(keep_tokens(rows, is_token), columns[filled], filled.shape[1])
 
     def full_columns(self, weights: Floats, min_occupancy: float) -> Mask:
         """Return the columns that are full enough to be positions, or else the fullest ones."""
-        occupancy = self.occupancy(weights)
+        token_weights = weights.repeat(self.sequences.lengths)
+        occupancy = np.bincount(self.columns, token_weights, self.n_columns) / weights.sum()
         return (occupancy > 0) & (occupancy >= min(min_occupancy, occupancy.max()) * (1 - 1e-9))
 
-    def henikoff_weights(self, weights: Floats, used: Mask) -> Floats:
+    def henikoff_weights(self, weights: Floats, is_position: Mask, n_tokens: int) -> Floats:
         """Move weight from the sequences that resemble many others to the unusual ones.
 
-        Each column that is ``used`` shares one vote equally among its distinct tokens, and a
-        token's share among the sequences that have it. A sequence gets the mean of its shares.
+        Each position shares one vote equally among its distinct tokens, and a token's share
+        among the sequences that have it. A sequence gets the mean of its shares.
         """
-        inside = used[self.columns]
-        sequences, columns = keep_tokens(self.sequences, inside), self.columns[inside]
-        n_tokens = int(sequences.values.max()) + 1
-        kinds, kind = np.unique(columns * n_tokens + sequences.values, return_inverse=True)
-        token_weights = weights.repeat(sequences.lengths)
-        shares = token_weights / np.bincount(kind, token_weights)[kind]
-        shares /= np.bincount(kinds // n_tokens)[columns]
-        votes = sequences.with_values(shares).sums() / np.maximum(sequences.lengths, 1)
+        totals = self.tally(weights, is_position, n_tokens).matches
+        totals *= np.count_nonzero(totals, axis=1, keepdims=True)
+        flags = is_position.view(np.uint8)
+        votes = mean_shares(*self.sequences, self.columns, weights, flags, totals)
         return votes * (weights.sum() / votes.sum())
 
     def tally(self, weights: Floats, is_position: Mask, n_tokens: int) -> Counts:
         """Count the steps and emissions of the paths that the alignment spells out."""
-        n_rows, length = self.sequences.n_rows, int(is_position.sum())
-        rows = np.arange(n_rows).repeat(self.sequences.lengths)
-        nodes, matched = is_position.cumsum()[self.columns], is_position[self.columns]
-        cells = (nodes[matched] - 1) * n_tokens + self.sequences.values[matched]
-        matches = np.bincount(cells, weights[rows[matched]], length * n_tokens)
-
-        chain = np.full((n_rows, length + 2), DELETE, np.int8)  # with the begin and the end
-        chain[:, [0, -1]] = chain[rows[matched], nodes[matched]] = MATCH
-        inserts = np.bincount(
-            rows[~matched] * (length + 1) + nodes[~matched], minlength=n_rows * (length + 1)
-        ).reshape(n_rows, -1)
-        detours, steps = inserts > 0, np.zeros((length + 1, 3, 3))
-        for state in (MATCH, DELETE):
-            here, there = chain[:, :-1] == state, chain[:, 1:] == state
-            steps[:, state, INSERT] = weights @ (here & detours)
-            steps[:, INSERT, state] = weights @ (there & detours)
-            for target in (MATCH, DELETE):
-                steps[:, state, target] = weights @ (here & ~detours & (chain[:, 1:] == target))
-        steps[:, INSERT, INSERT] = weights @ (inserts - detours)
-        return Counts(steps, matches.astype(float).reshape(length, n_tokens))
+        length = int(is_position.sum())
+        counts = Counts(np.zeros((length + 1, 3, 3)), np.zeros((length, n_tokens)))
+        count_paths(*self.sequences, self.columns, weights, is_position.view(np.uint8), *counts)
+        return counts
 
 
 def keep_tokens(sequences: Ragged, keep: Mask) -> Ragged:
@@ -101,7 +79,7 @@ def align_paths(sequences: Ragged, states: Ids, length: int) -> tuple[Alignment,
     widths = is_match.astype(np.int64)
     np.maximum.at(widths, run_states, sizes)
     firsts = np.where(run_states == 0, widths[0] - sizes, (widths.cumsum() - widths)[run_states])
-    columns = np.arange(len(states)) + (firsts - starts).repeat(sizes)
+    columns = (np.arange(len(states)) + (firsts - starts).repeat(sizes)).astype(np.int32)
     return Alignment(sequences, columns, int(widths.sum())), is_match.repeat(widths)
 
 

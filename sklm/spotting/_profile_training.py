@@ -50,13 +50,16 @@ class Trainer(NamedTuple):
         self, alignment: Alignment, weights: Floats, priors: Priors
     ) -> tuple[Chain, Floats]:
         """Return the profile, and the weights with which the sequences were counted."""
-        is_position = alignment.full_columns(weights, self.min_occupancy)
-        if self.henikoff:
-            weights = alignment.henikoff_weights(weights, is_position)
-            is_position = alignment.full_columns(weights, self.min_occupancy)
         n_tokens = len(priors.background)
-        check_size(is_position.sum(), n_tokens)
-        counts = alignment.tally(weights, is_position, n_tokens)
+
+        def choose_positions(weights: Floats) -> Mask:
+            is_position = alignment.full_columns(weights, self.min_occupancy)
+            check_size(is_position.sum(), n_tokens)
+            return is_position
+
+        if self.henikoff:
+            weights = alignment.henikoff_weights(weights, choose_positions(weights), n_tokens)
+        counts = alignment.tally(weights, choose_positions(weights), n_tokens)
         return priors.estimate(counts), weights
 
     def _from_sequences(self, sequences: Ragged, weights: Floats, priors: Priors) -> Chain:

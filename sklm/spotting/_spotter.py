@@ -16,11 +16,12 @@ from sklm._core.estimator import Estimator
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.lm import LanguageModel, MarkovLanguageModel
-from sklm.spotting._annotations import read_mentions
-from sklm.spotting._clitics import cut_clitics
-from sklm.spotting._finder import DEFAULT_PRIOR, MAX_LENGTH, Finder
-from sklm.spotting._learning import learn_background, learn_kinds, split_examples
-from sklm.spotting._shapes import Text, Words
+from sklm.spotting._spotter_annotations import read_mentions
+from sklm.spotting._spotter_clitics import cut_clitics
+from sklm.spotting._spotter_model import DEFAULT_PRIOR, Finder
+from sklm.spotting._spotter_shapes import Text, Words
+from sklm.spotting._spotter_spans import MAX_LENGTH
+from sklm.spotting._spotter_training import learn_background, learn_kinds, split_examples
 from sklm.tagging import HMMTagger
 from sklm.text import Span, Spans
 from sklm.text._batches import Batch, all_rows, batches

@@ -14,10 +14,12 @@ from sklearn.model_selection import cross_val_score
 from sklm import ChainHMM, EntitySpotter, HMMTagger, MarkovLanguageModel, Span, Tokenizer
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
-from sklm.spotting._finder import _ends, _number, _read
-from sklm.spotting._grammars import HiddenGrammar, PredictorGrammar
-from sklm.spotting._segments import choose_spans
-from sklm.spotting._shapes import Text, Words
+from sklm.spotting._spotter_grammars import HiddenGrammar, PredictorGrammar
+from sklm.spotting._spotter_model import _ends
+from sklm.spotting._spotter_phrases import Phrases
+from sklm.spotting._spotter_shapes import Text, Words
+from sklm.spotting._spotter_spans import choose_spans
+from sklm.text._corpus import Corpus
 from tests.support.corpora import noisy_corpus
 
 PRODUCTS = ["iPhone 4", "iPhone 5", "Galaxy S9", "Pixel 3"]
@@ -304,7 +306,7 @@ def test_reading_from_every_token_equals_scoring_each_span(model):
     words, tokens = Vocabulary(), [token for row in rows for token in row]
     sequences = Ragged.from_lengths(words.intern(tokens), list(map(len, rows)))
     text, gains = Text(sequences, Words(words.words)), np.full(len(tokens), 50.0)  # none is dropped
-    keys, scores = _read(grammar, grammar.symbols(words.words), gains, text, 4)
+    keys, scores = grammar.find(text, grammar.symbols(tokens), gains, 4)
     spans = list(zip(*_ends(keys), strict=True))
     bounds = pairwise(sequences.offsets)
     every = [(a, b) for i, j in bounds for a, b in combinations(range(i, j + 1), 2) if b - a <= 4]
@@ -313,10 +315,28 @@ def test_reading_from_every_token_equals_scoring_each_span(model):
     assert_allclose(scores - [50 * (b - a) for a, b in spans], expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("bound", [10, 1 << 40])
-def test_numbering_by_table_and_by_sorting(bound):
-    distinct, places = _number(np.array([7, 2, 7, 9]), bound)
-    assert (distinct.tolist(), places.tolist()) == ([2, 7, 9], [1, 0, 1, 2])
+@pytest.mark.parametrize("max_length", [2, 9])
+def test_listed_phrases_are_found_wherever_they_stand(max_length):
+    def encode(rows):
+        words = Vocabulary()
+        return Ragged.from_lengths(words.intern("".join(rows)), list(map(len, rows))), words
+
+    names, rows = ["ab", "abc", "b", "ab", "ca"], ["xabcab", "", "c", "abbxca", "a"]
+    phrases = Phrases.of_names(Corpus(*encode(names), None), 9)
+    (sequences, words), flat = encode(rows), "".join(rows)
+    keys, scores = phrases.find(Text(sequences, Words(words.words)), np.ones(len(flat)), max_length)
+    expected = {
+        (a, b): np.log(names.count(flat[a:b]) / len(names)) + b - a
+        for first, stop in pairwise(sequences.offsets)
+        for a, b in combinations(range(first, stop + 1), 2)
+        if flat[a:b] in names and b - a <= max_length
+    }
+    assert dict(zip(zip(*_ends(keys), strict=True), scores, strict=True)) == pytest.approx(expected)
+
+
+def test_a_long_text_is_read_across_the_kernels_blocks(parks):
+    text = "we saw Castle Rock State Park today " * 10_000  # 7 tokens, which divide no block
+    assert found(parks, text) == [["Castle Rock State Park"] * 10_000]
 
 
 @pytest.mark.parametrize(("starts", "stops"), [([0], [1]), ([0, 1], [1, 1]), ([2, 0], [3, 1])])

@@ -5,6 +5,7 @@ Only words that no name holds are cut, and only if that bares a word that ends o
 """
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Mask, Ragged
-from sklm.spotting._kinds import Kind
+from sklm.spotting._spotter_kinds import Kind
 
 _APOSTROPHES = "'’＇"
 _APOSTROPHE = re.compile(f"[{_APOSTROPHES}]")
@@ -28,16 +29,15 @@ class Pieces(NamedTuple):
     """Rows of tokens, some of which were cut in two."""
 
     sequences: Ragged
-    rules: Ragged  # for each token as it was, the rule that cut it
+    cuts: dict[int, list[tuple[int, int]]]  # by row: the tokens that were cut, and their rules
 
     def locate(self, row: int, text: str, offsets: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """Turn the offsets of a row's tokens into those of its pieces."""
-        rules = self.rules.values[self.rules.offsets[row] : self.rules.offsets[row + 1]]
         pieces, done = [], 0
-        for token in np.flatnonzero(rules != _WHOLE).tolist():
+        for token, rule in self.cuts.get(row, ()):
             start, end = offsets[token]
             marks = [found.start() for found in _APOSTROPHE.finditer(text, start, end)]
-            cut = marks[-1] if rules[token] == _ENDING else marks[0] + 1
+            cut = marks[-1] if rule == _ENDING else marks[0] + 1
             pieces += [*offsets[done:token], (start, cut), (cut, end)]
             done = token + 1
         return pieces + offsets[done:]
@@ -45,21 +45,24 @@ class Pieces(NamedTuple):
 
 def cut_clitics(sequences: Ragged, words: Vocabulary, kinds: list[Kind], rows: Mask) -> Pieces:
     """Cut the tokens of some rows. The pieces are added to ``words``."""
-    ids = sequences.values
-    rules, pieces = _cut_words(words, kinds)
-    own = np.where(rows.repeat(sequences.lengths), rules[ids], np.int8(_WHOLE))
-    if len(cut := np.flatnonzero(own != _WHOLE)):
-        values = np.insert(ids, cut, pieces[ids[cut], 0])
-        values[cut + np.arange(1, len(cut) + 1)] = pieces[ids[cut], 1]
-        offsets = sequences.offsets + cut.searchsorted(sequences.offsets)
-        return Pieces(Ragged(values, offsets), sequences.with_values(own))
-    return Pieces(sequences, sequences.with_values(own))
-
-
-def _cut_words(words: Vocabulary, kinds: list[Kind]) -> tuple[NDArray[np.int8], Ids]:
-    """Return the rule that cuts each word, and the ids of its two pieces."""
-    rules, pieces = np.full(len(words), _WHOLE, np.int8), np.zeros((len(words), 2), np.int32)
     tied = {number: word for number, word in enumerate(words.words) if "'" in word or "’" in word}
+    if not tied:
+        return Pieces(sequences, {})
+    (ids, offsets), (rules, pieces) = sequences, _cut_words(tied, words, kinds)
+    cut = np.flatnonzero((rules != _WHOLE)[ids] & rows.repeat(sequences.lengths))
+    values = np.insert(ids, cut, pieces[ids[cut], 0])
+    values[cut + np.arange(1, len(cut) + 1)] = pieces[ids[cut], 1]
+    owners, cuts = offsets.searchsorted(cut, "right") - 1, defaultdict(list)
+    for row, token, rule in np.stack([owners, cut - offsets[owners], rules[ids[cut]]], 1).tolist():
+        cuts[row].append((token, rule))
+    return Pieces(Ragged(values, offsets + cut.searchsorted(offsets)), cuts)
+
+
+def _cut_words(
+    tied: dict[int, str], words: Vocabulary, kinds: list[Kind]
+) -> tuple[NDArray[np.int8], Ids]:
+    """Return each word's rule, and the ids of its two pieces. ``tied`` has those to consider."""
+    rules, pieces = np.full(len(words), _WHOLE, np.int8), np.zeros((len(words), 2), np.int32)
     known = np.any([kind.vocabulary.lookup(tied.values()) >= 0 for kind in kinds], axis=0)
     unknown = [item for item, listed in zip(tied.items(), known, strict=True) if not listed]
     for rule in (_BEGINNING, _ENDING):

@@ -5,7 +5,6 @@ steps it keeps a *memory*, with a row for each reading, so that the caller can d
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -14,19 +13,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Ids, Mask, Offsets, Ragged, log
-from sklm._core.storage import State, require, stored_array, stored_counts, stored_ids
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged, log
+from sklm._core.storage import State, require, stored_counts, stored_ids
 from sklm.lm._model import Predictor
+from sklm.spotting._spotter_shapes import Text
+from sklm.spotting._spotter_spans import read_spans
 from sklm.tagging import HMMTagger
 from sklm.tagging._constraints import allowed_steps
 from sklm.text._batches import Batch
-from sklm.text._corpus import Corpus
 from sklm.text._tokenizer import make_splitter
 
 Memory = NDArray[Any]
-
-_MAX_PART = 6  # tokens
-_USUAL_NESTING = 0.1  # the share of names that lie inside others, where parts serve as names
+Scored = tuple[Offsets, Floats]  # the keys of spans, and their scores
 
 
 class Grammar(ABC):
@@ -44,6 +42,10 @@ class Grammar(ABC):
         """Return the symbol of each word."""
         ids = self.vocabulary.lookup(words)
         return np.where(ids < 0, np.int32(len(self.vocabulary)), ids)
+
+    def find(self, text: Text, symbols: Ids, gains: Floats, max_length: int) -> Scored:
+        """Return the spans that have a chance. Each token has a symbol, and adds its gain."""
+        return read_spans(self, symbols, gains, text.row_ends, max_length)
 
     @abstractmethod
     def begin(self, n_readings: int) -> Memory:
@@ -87,10 +89,12 @@ class PredictorGrammar(Grammar, kind="predictor"):
         """Return the new memory, and the log probabilities of the symbol and of an end after it."""
         if (size := self.model.context_size) is not None:
             memory = memory[:, max(memory.shape[1] - size, 0) :]
-        memory = np.column_stack([memory, symbols])
+        memory = np.concatenate([memory, symbols[:, None]], axis=1)
         scores = self.model.score_tokens(Ragged.from_matrix(memory), Vocabulary()).values
         tokens, ends = scores.reshape(len(memory), -1)[:, -2:].T
-        return memory, tokens + self._boost * (symbols == len(self.vocabulary)), ends
+        if self._boost:
+            tokens = tokens + self._boost * (symbols == len(self.vocabulary))
+        return memory, tokens, ends
 
     def to_state(self) -> State:
         """Return the arrays."""
@@ -165,97 +169,3 @@ class HiddenGrammar(Grammar, kind="hidden"):
         require(len(weights), "the HMM has no states")
         successors = stored_ids(state["successors"], "the successors", len(weights), weights.shape)
         return cls(vocabulary, emissions, weights, successors)
-
-
-@dataclass(eq=False)
-class ListGrammar(Grammar, kind="list"):
-    """Phrases in a trie, each with a number. The memory holds a node, and 0 is the root."""
-
-    vocabulary: Vocabulary
-    keys: Offsets  # sorted; key i leads from a node by a symbol to node i + 1
-    ends: Floats  # the number of the phrase that each key completes, or 0
-
-    def __post_init__(self) -> None:
-        self._keys, self._ends = np.append(self.keys, -1), log(np.append(self.ends, 0))
-        nodes, symbols = np.divmod(self.keys, len(self.vocabulary) + 1)
-        self._edges = np.zeros((2, len(self.vocabulary) + 1), bool)
-        self._edges[0, symbols[nodes == 0]] = self._edges[1, symbols[self.ends > 0]] = True
-
-    @classmethod
-    def of_names(cls, names: Corpus, depth: int) -> Self:
-        """Give each name of up to ``depth`` tokens its share of the list."""
-        sequences, vocabulary, weights = names
-        shares = np.ones(sequences.n_rows) if weights is None else weights
-        shares, stops = shares / shares.sum(), sequences.offsets[1:]
-        keys, ends = [stops[:0]], [shares[:0]]
-        for level, nodes, rows, last in _levels(names, sequences.offsets[:-1], stops, depth):
-            keys.append(level)
-            ends.append(np.bincount(nodes, shares[rows] * last))
-        return cls(vocabulary, np.concatenate(keys), np.concatenate(ends))
-
-    @classmethod
-    def of_parts(cls, names: Corpus, depth: int, sampled: bool = False) -> Self:
-        """Give each part of a name the odds that, standing alone, it is not a name itself.
-
-        "John" often is one and "State Park" is not. The list tells which holds for its kind, by
-        how many of its names lie inside others. Names ``sampled`` from a smoothed model do not
-        tell, since they are full of fragments; there a phrase must be a part far more often.
-        """
-        sequences = names.sequences
-        firsts = sequences.offsets[:-1].repeat(sequences.lengths)
-        starts, stops = np.arange(len(firsts)), sequences.offsets[1:].repeat(sequences.lengths)
-        keys, counts = [stops[:0]], [np.empty((2, 0))]
-        for level, nodes, rows, last in _levels(names, starts, stops, min(depth, _MAX_PART)):
-            whole = last & (firsts[rows] == rows)
-            keys.append(level)
-            counts.append(np.stack([np.bincount(nodes, ~whole), np.bincount(nodes, whole)]))
-        as_part, as_whole = np.hstack(counts)
-        nesting = (as_whole[as_part > 0].sum() + 1) / (_USUAL_NESTING * sequences.n_rows + 1)
-        ratios = as_part / (1 + as_whole)
-        odds = (ratios**3 if sampled else ratios / nesting**1.5) / 2
-        return cls(names.vocabulary, np.concatenate(keys), odds)
-
-    def at_edge(self, words: list[str], last: bool) -> Mask:
-        """Tell whether each word is the first of some phrase, or else the last."""
-        return self._edges[int(last), self.symbols(words)]
-
-    def begin(self, n_readings: int) -> Memory:
-        """Return the memory before the first token."""
-        return np.zeros(n_readings, np.int64)
-
-    def read(self, memory: Memory, symbols: Ids) -> tuple[Memory, Floats, Floats]:
-        """Step through the trie. A phrase's number is given with its end."""
-        keys = memory * (len(self.vocabulary) + 1) + symbols
-        found = self.keys.searchsorted(keys)
-        return found + 1, np.where(self._keys[found] == keys, 0, -np.inf), self._ends[found]
-
-    def to_state(self) -> State:
-        """Return the arrays."""
-        return {"vocabulary": self.vocabulary.to_state(), "keys": self.keys, "ends": self.ends}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Check stored arrays and rebuild the grammar."""
-        keys = stored_array(state["keys"], "the phrases", np.int64)
-        ends = stored_counts(state["ends"], "the phrases' numbers", keys.shape)
-        return cls(Vocabulary.from_state(state["vocabulary"]), keys, ends)
-
-
-def _levels(
-    names: Corpus, starts: Offsets, stops: Offsets, depth: int
-) -> Iterator[tuple[Offsets, Offsets, Offsets, Mask]]:
-    """Build a trie of stretches of the names.
-
-    Yields each level's keys and, for the stretches that reach it, their nodes within the level,
-    their numbers, and whether they end there.
-    """
-    rows, parents, n_nodes = np.arange(len(starts)), np.zeros(len(starts), np.int64), 1
-    for position in range(depth):
-        if not len(rows):
-            break
-        steps = parents * (len(names.vocabulary) + 1)
-        steps += names.sequences.values[starts[rows] + position]
-        level, nodes = np.unique(steps, return_inverse=True)
-        last = starts[rows] + position + 1 == stops[rows]
-        yield level, nodes, rows, last
-        rows, parents, n_nodes = rows[~last], n_nodes + nodes[~last], n_nodes + len(level)

@@ -13,11 +13,11 @@ from sklm._core.arrays import Mask
 from sklm._core.checks import check_sample_weight
 from sklm._core.threads import thread_map
 from sklm.lm import LanguageModel
-from sklm.spotting._annotations import marks, read_mentions
-from sklm.spotting._background import Background
-from sklm.spotting._finder import Finder
-from sklm.spotting._kinds import Kind, read_names
-from sklm.spotting._shapes import Text, Words
+from sklm.spotting._spotter_annotations import marks, read_mentions
+from sklm.spotting._spotter_background import Background
+from sklm.spotting._spotter_kinds import Kind, read_names
+from sklm.spotting._spotter_model import Finder
+from sklm.spotting._spotter_shapes import Text, Words
 from sklm.text._batches import all_rows
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter

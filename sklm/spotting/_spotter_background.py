@@ -10,7 +10,15 @@ from sklm._core.arrays import Floats, Mask
 from sklm._core.storage import State, stored_counts
 from sklm.lm._model import Predictor
 from sklm.lm._spelling import SpellingModel
-from sklm.spotting._shapes import N_SHAPES, Shape, ShapeCounts, Text, Words, guessed_steps, lowered
+from sklm.spotting._spotter_shapes import (
+    N_SHAPES,
+    Shape,
+    ShapeCounts,
+    Text,
+    Words,
+    guessed_steps,
+    lowered,
+)
 
 _DOUBT = 30.0  # how many observations the guesses are worth
 _MIN_SPELT = 300  # fewer words than this teach too little about spelling

@@ -10,9 +10,10 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged, object_array
 from sklm._core.storage import State, require, stored_counts
 from sklm.lm._spelling import SpellingModel
-from sklm.spotting._background import WordScores
-from sklm.spotting._grammars import Grammar, HiddenGrammar, ListGrammar, PredictorGrammar
-from sklm.spotting._shapes import N_SHAPES, SHARES, Shape, ShapeCounts, Words, lowered
+from sklm.spotting._spotter_background import WordScores
+from sklm.spotting._spotter_grammars import Grammar, HiddenGrammar, PredictorGrammar
+from sklm.spotting._spotter_phrases import Phrases
+from sklm.spotting._spotter_shapes import N_SHAPES, SHARES, Shape, ShapeCounts, Words, lowered
 from sklm.tagging import HMMTagger
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter
@@ -46,8 +47,8 @@ class Kind:
     label: Tag
     grammar: Grammar
     reads_patterns: bool
-    listed: ListGrammar  # the names themselves
-    parts: Grammar  # the phrases that they share, such as "State Park"
+    listed: Phrases  # the names themselves
+    parts: Phrases  # the phrases that they share, such as "State Park"
     vocabulary: Vocabulary
     counts: Floats  # of each word in the names
     fillers: Floats  # of each word in the slots
@@ -55,7 +56,14 @@ class Kind:
     spelling: SpellingModel
 
     def __post_init__(self) -> None:
-        shapes = Words(self.vocabulary.words).shapes
+        words, unknown = self.vocabulary.words, len(self.grammar.vocabulary)
+        # The symbol of each known word, then of all others; and that of each shape's slot.
+        own = self.grammar.symbols(map(_as_keyword, words) if self.reads_patterns else words)
+        self._symbols = np.append(own, np.int32(unknown))
+        self._slots = self.grammar.symbols(_SLOTS)
+        if not self.reads_patterns:
+            self._slots[:] = unknown
+        shapes = Words(words).shapes
         self._fillers = ShapeCounts(shapes, self.fillers, _DOUBT)
         totals = np.maximum(np.bincount(shapes, self.counts, N_SHAPES), 1)
         self._repeats = np.append(np.maximum(self.counts - 1, 0) / totals[shapes], 0)
@@ -81,8 +89,8 @@ class Kind:
             label,
             PredictorGrammar(clone(estimator).fit(patterns, None, weights)._fitted()),
             True,
-            ListGrammar.of_names(names, max_length),
-            ListGrammar.of_parts(distinct, max_length),
+            Phrases.of_names(names, max_length),
+            Phrases.of_parts(distinct, max_length),
             vocabulary,
             counts,
             counts * rare,
@@ -102,16 +110,16 @@ class Kind:
         if names is None:
             samples = estimator.sample(_N_SAMPLES, random_state=0, max_length=max_length)
             examples = read_names(samples[0] if hidden else samples, None, make_splitter("word"))
-            listed = ListGrammar.of_names(examples, 0)
+            listed = Phrases.of_names(examples, 0)
         else:
-            examples, listed = _distinct(names), ListGrammar.of_names(names, max_length)
+            examples, listed = _distinct(names), Phrases.of_names(names, max_length)
         vocabulary = grammar.vocabulary
         return cls(
             label,
             grammar,
             False,
             listed,
-            ListGrammar.of_parts(examples, max_length, sampled=names is None),
+            Phrases.of_parts(examples, max_length, sampled=names is None),
             vocabulary,
             np.append(_count_words(examples), 0)[examples.vocabulary.lookup(vocabulary.words)],
             np.ones(len(vocabulary)),
@@ -128,16 +136,13 @@ class Kind:
 
         ``spelt`` has the log-odds of each word's letters, against the background.
         """
-        grammar, ratios = self.grammar, _SPELLING_POWER * spelt
+        ids, ratios = self.vocabulary.lookup(words.words), _SPELLING_POWER * spelt
         guesses = words.guesses * np.exp(ratios.clip(-_MAX_SPELLING, _MAX_SPELLING))
         guesses = guesses + _COMMON_SHARE * (background.inside - guesses)
-        proba = self._fillers.proba(self.vocabulary.lookup(words.words), words.shapes, guesses)
+        proba = self._fillers.proba(ids, words.shapes, guesses)
 
-        unknown = len(grammar.vocabulary)
-        own = grammar.symbols(map(_as_keyword, words.words) if self.reads_patterns else words.words)
-        symbols = own
-        if self.reads_patterns:
-            symbols = np.where(own < unknown, own, grammar.symbols(_SLOTS)[words.shapes])
+        own, unknown = self._symbols[ids], len(self.grammar.vocabulary)
+        symbols = np.where(own < unknown, own, self._slots[words.shapes])
         proba = np.where(symbols < unknown, proba, proba * self._shape_shares[words.shapes])
         return symbols, np.where(own < unknown, 0, np.log(np.maximum(proba, 1e-300)))
 
@@ -166,8 +171,8 @@ class Kind:
             state["label"],
             Grammar.kinds[kind].from_state(grammar),
             bool(state["reads_patterns"]),
-            ListGrammar.from_state(state["listed"]),
-            ListGrammar.from_state(state["parts"]),
+            Phrases.from_state(state["listed"]),
+            Phrases.from_state(state["parts"]),
             vocabulary,
             stored_counts(state["counts"], "the names' counts", (len(vocabulary),)),
             stored_counts(state["fillers"], "the slots' counts", (len(vocabulary),)),

@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from sklm._core.arrays import Floats, Ids, Offsets
+
+def count_paths(
+    ids: Ids,
+    offsets: Offsets,
+    columns: Ids,
+    weights: Floats,
+    is_position: NDArray[np.uint8],
+    steps: Floats,
+    matches: Floats,
+) -> None: ...
+def mean_shares(
+    ids: Ids,
+    offsets: Offsets,
+    columns: Ids,
+    weights: Floats,
+    is_position: NDArray[np.uint8],
+    totals: Floats,
+) -> Floats: ...

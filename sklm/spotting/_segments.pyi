@@ -1,3 +1,0 @@
-from sklm._core.arrays import Floats, Mask, Offsets
-
-def choose_spans(starts: Offsets, stops: Offsets, scores: Floats) -> tuple[Mask, Floats]: ...
