@@ -253,23 +253,52 @@ inline void add_scaled(float* target, const float* source, float scale, std::ptr
     }
 }
 
-// How many of `size` sorted integers, at most 16, are below `limit`. Reads no others.
-inline int count_below(const int32_t* sorted, int size, int32_t limit) {
 #if defined(__AVX2__)
+// The place of the one bit that is set among the lowest 16, or -1 if none is.
+inline int only_bit(unsigned bits) { return _mm_popcnt_u32((bits << 1) - (bits != 0)) - 1; }
+#endif
+
+// Where `wanted` is among `size` distinct integers, at most 16; -1 if nowhere. Reads no others.
+inline int index_of(const int32_t* values, int size, int32_t wanted) {
+#if defined(__AVX512F__)
+    const __mmask16 inside = (1u << size) - 1;
+    const __m512i loaded = _mm512_maskz_loadu_epi32(inside, values);
+    return only_bit(_mm512_mask_cmpeq_epi32_mask(inside, loaded, _mm512_set1_epi32(wanted)));
+#elif defined(__AVX2__)
     const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     unsigned bits = 0;
     for (int first = 0; first < 16; first += 8) {
         const __m256i inside = _mm256_cmpgt_epi32(_mm256_set1_epi32(size - first), lanes);
         // An idle second half stays on the first one's cache line.
-        const __m256i values = _mm256_maskload_epi32(sorted + (first < size ? first : 0), inside);
-        const __m256i below = _mm256_cmpgt_epi32(_mm256_set1_epi32(limit), values);
-        bits |= _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(below, inside))) << first;
+        const __m256i loaded = _mm256_maskload_epi32(values + (first < size ? first : 0), inside);
+        const __m256i equal = _mm256_cmpeq_epi32(_mm256_set1_epi32(wanted), loaded);
+        bits |= _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(equal, inside))) << first;
     }
-    return _mm_popcnt_u32(bits);
+    return only_bit(bits);
 #else
-    int count = 0;
-    for (int i = 0; i < size; ++i) count += sorted[i] < limit;
-    return count;
+    int index = -1;
+    for (int i = 0; i < size; ++i) index = values[i] == wanted ? i : index;
+    return index;
+#endif
+}
+
+// Of 8 keys followed by their 8 values, which has the key `wanted` and a value from `low` up to
+// but not including `high`; -1 if none has.
+inline int index_of_pair(const int32_t* pairs, int32_t wanted, int32_t low, int32_t high) {
+#if defined(__AVX2__)
+    const __m256i keys = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(pairs));
+    const __m256i values = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(pairs + 8));
+    const __m256i inside = _mm256_andnot_si256(
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(low), values),
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(high), values));
+    const __m256i equal = _mm256_cmpeq_epi32(_mm256_set1_epi32(wanted), keys);
+    return only_bit(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(equal, inside))));
+#else
+    int index = -1;
+    for (int i = 0; i < 8; ++i) {
+        index = (pairs[i] == wanted) & (low <= pairs[8 + i]) & (pairs[8 + i] < high) ? i : index;
+    }
+    return index;
 #endif
 }
 

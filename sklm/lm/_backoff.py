@@ -62,9 +62,9 @@ class BackoffTable(QueryTable):
 
     @property
     def nbytes(self) -> int:
-        """The size of the arrays."""
+        """The size of the arrays, and of the hash tables that are made from them."""
         arrays = (*self.trie.words, *self.trie.children, *self.log_probas, *self.backoffs)
-        return sum(array.nbytes for array in arrays)
+        return sum(array.nbytes for array in arrays) + self._searcher.nbytes
 
     def unpack(self) -> Self:
         """Return the table itself."""

@@ -3,25 +3,32 @@
 # All searches take a step before any takes the next, so that their cache misses overlap, and the
 # code has few jumps, since none could be predicted.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from sklm._core cimport simd
+from sklm._core.interrupt cimport poll
 from sklm.lm._columns cimport Integers, address, integer_at, integers_of, unpacked
 
 cdef enum:
-    WINDOW = 512  # searches made together, few enough for their working arrays to stay cached
-    BLOCK = 16  # words that are compared at once, and fill a cache line
+    WINDOW = 256  # searches made together, few enough for their working arrays to stay cached
+    BLOCK = 16  # words that are compared at once; a parent with more children is *wide*
+    BUCKET = 8  # children in a bucket, which fills a cache line
+
+
+cdef struct Bucket:
+    int32_t[BUCKET] words  # -1 where it is free
+    int32_t[BUCKET] nodes  # a node tells its parent, by the range that it lies in
 
 
 cdef struct Branches:
     Integers children  # where each node's children start in the next level
     Integers words  # of the next level
-    const int32_t* firsts  # the first word of each block, if the level has such an index
-    int32_t shift  # block b starts at b * BLOCK - shift, where a cache line does
+    Bucket* buckets  # a hash table of the children of wide parents, if a plain level has one
+    uint32_t n_buckets
 
 
 cdef struct Searches:
-    int32_t[WINDOW] parents  # in: a node, or -1
+    int32_t[WINDOW] parents  # in: a node, or -1 if the level has no buckets
     int32_t[WINDOW] wanted  # in: a word
     int32_t[WINDOW] found  # out: the parent's child with that word, or -1
 
@@ -37,49 +44,151 @@ cdef inline Branches branches_of(children, words) except *:
     """Point at two columns, which the caller keeps alive."""
     cdef Branches branches
     branches.children, branches.words = integers_of(children), integers_of(words)
-    branches.firsts = NULL
-    branches.shift = 0
+    branches.buckets = NULL
+    branches.n_buckets = 0
     return branches
+
+
+cdef inline Bucket* home_of(Branches branches, int32_t parent, int32_t word) noexcept nogil:
+    """Return the first bucket that may hold a child. One that is full runs on into the next."""
+    cdef uint64_t mixed = (<uint64_t>parent << 32 | <uint32_t>word) * 0x9E3779B97F4A7C15ULL
+    mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
+    return branches.buckets + ((mixed >> 32) * branches.n_buckets >> 32)
+
+
+cdef inline Bucket* after(Branches branches, Bucket* bucket) noexcept nogil:
+    return branches.buckets if bucket + 1 == branches.buckets + branches.n_buckets else bucket + 1
+
+
+cdef inline Py_ssize_t count_wide(Branches branches, Py_ssize_t n_parents) noexcept nogil:
+    """Return how many children the wide parents of a plain level have."""
+    cdef const int32_t* children = <const int32_t*>branches.children.data
+    cdef Py_ssize_t parent, total = 0
+    cdef int32_t width
+    for parent in range(n_parents):
+        width = children[parent + 1] - children[parent]
+        total += width if width > BLOCK else 0
+    return total
+
+
+cdef inline int hash_wide(Branches branches, Py_ssize_t n_parents) except -1 nogil:
+    """Put those children in the buckets, which are free and have room to spare."""
+    cdef const int32_t* children = <const int32_t*>branches.children.data
+    cdef const int32_t* words = <const int32_t*>branches.words.data
+    cdef Py_ssize_t node, stop
+    cdef int32_t parent, last
+    for parent in range(n_parents):
+        stop, last = children[parent + 1], -1
+        if stop - children[parent] <= BLOCK:
+            continue
+        for node in range(children[parent], children[parent] + BLOCK):
+            simd.prefetch(home_of(branches, parent, words[node]))
+        for node in range(children[parent], stop):
+            poll(node)
+            simd.prefetch(home_of(branches, parent, words[min(node + BLOCK, stop - 1)]))
+            if words[node] > last:  # the repeats of a damaged model would pile up in one place
+                last = words[node]
+                insert(branches, home_of(branches, parent, last), last, <int32_t>node)
+    return 0
+
+
+cdef inline void insert(
+    Branches branches, Bucket* bucket, int32_t word, int32_t node
+) noexcept nogil:
+    cdef int32_t i, n_taken = 0
+    while bucket.words[BUCKET - 1] >= 0:
+        bucket = after(branches, bucket)
+    for i in range(BUCKET):
+        n_taken += bucket.words[i] >= 0
+    bucket.words[n_taken], bucket.nodes[n_taken] = word, node
 
 
 cdef inline void find_children(
     Branches branches, Searches* searches, Py_ssize_t size
 ) noexcept nogil:
     """Make the first `size` searches."""
+    if branches.buckets == NULL:
+        find_by_halving(branches, searches, size)
+    else:
+        find_by_hashing(branches, searches, size)
+
+
+cdef inline int32_t or_missing(int32_t node, int32_t index) noexcept nogil:
+    return node | -<int32_t>(index < 0)
+
+
+cdef inline void find_by_hashing(
+    Branches branches, Searches* searches, Py_ssize_t size
+) noexcept nogil:
+    cdef const int32_t* children = <const int32_t*>branches.children.data
+    cdef const int32_t* words = <const int32_t*>branches.words.data
+    cdef int32_t[WINDOW] wide, narrow
+    cdef Bucket* homes[WINDOW]
+    cdef Bucket* bucket
+    cdef Py_ssize_t i, j, n_wide = 0, n_narrow = 0
+    cdef int32_t parent, low, width, index
+    for i in range(size):
+        parent = searches.parents[i]
+        width = children[parent + 1] - children[parent]
+        wide[n_wide] = narrow[n_narrow] = <int32_t>i
+        n_wide += width > BLOCK
+        n_narrow += width <= BLOCK
+    for j in range(n_wide):
+        homes[j] = home_of(branches, searches.parents[wide[j]], searches.wanted[wide[j]])
+        simd.prefetch(homes[j])
+    for j in range(n_narrow):
+        parent = searches.parents[narrow[j]]
+        simd.prefetch(words + children[parent])
+        simd.prefetch(words + children[parent + 1] - 1)
+    for j in range(n_wide):
+        i, bucket = wide[j], homes[j]
+        parent = searches.parents[i]
+        while True:
+            index = simd.index_of_pair(
+                bucket.words, searches.wanted[i], children[parent], children[parent + 1]
+            )
+            if index & ~bucket.words[BUCKET - 1] >= 0:  # in one jump: found, or the bucket has room
+                break
+            bucket = after(branches, bucket)
+        searches.found[i] = or_missing(bucket.nodes[index & BUCKET - 1], index)
+    for j in range(n_narrow):
+        i = narrow[j]
+        parent = searches.parents[i]
+        low = children[parent]
+        index = simd.index_of(words + low, children[parent + 1] - low, searches.wanted[i])
+        searches.found[i] = or_missing(low + index, index)
+
+
+cdef inline void find_by_halving(
+    Branches branches, Searches* searches, Py_ssize_t size
+) noexcept nogil:
     cdef Ranges ranges
     cdef Integers children = branches.children, words = branches.words
-    cdef const int32_t* plain = <const int32_t*>words.data
-    cdef int32_t i, _, parent, wanted, low, width, half, n_wide = 0
+    cdef int32_t i, _, parent, wanted, low, width, half, index, n_wide = 0
     for i in range(size):
         parent = searches.parents[i]
         low = integer_at(children, max(parent, 0))
         width = integer_at(children, parent + 1) - low if parent >= 0 else 0
         ranges.lows[i], ranges.widths[i], ranges.wide[n_wide] = low, width, i
         n_wide += width > BLOCK
-        simd.prefetch(address(words, low))
-        simd.prefetch(address(words, low + (width - 1 & -<int32_t>(width <= BLOCK))))
+        simd.prefetch(address(words, low + (width >> 1)))
     ranges.n_wide = n_wide
-    if branches.firsts == NULL:
-        halve(words, searches.wanted, &ranges)
-    else:
-        find_blocks(branches, searches.wanted, &ranges)
+    halve(words, searches.wanted, &ranges)
     for i in range(size):
         low, width, wanted = ranges.lows[i], ranges.widths[i], searches.wanted[i]
-        if width == 0:
-            searches.found[i] = -1
-            continue
         if words.width == 32:
-            low += simd.count_below(plain + low, width - 1, wanted)
-        else:
-            for _ in range(4):  # enough halvings for a block
-                half = width >> 1
-                low += half & -<int32_t>(unpacked(words, low + half) <= wanted)
-                width -= half
-        searches.found[i] = low | -<int32_t>(integer_at(words, low) != wanted)
+            index = simd.index_of(<const int32_t*>words.data + low, width, wanted)
+            searches.found[i] = or_missing(low + index, index)
+            continue
+        for _ in range(4):  # enough halvings for a block
+            half = width >> 1
+            low += half & -<int32_t>(unpacked(words, low + half) <= wanted)
+            width -= half
+        searches.found[i] = low | -<int32_t>((unpacked(words, low) != wanted) | (width == 0))
 
 
 cdef inline void halve(Integers values, const int32_t* wanted, Ranges* ranges) noexcept nogil:
-    """Narrow the wide ranges to a block by binary search. No range's first value is read."""
+    """Narrow the wide ranges to a block by binary search."""
     cdef int32_t i, j, half, low, width, n_still, n_wide = ranges.n_wide
     while n_wide:
         n_still = 0
@@ -92,32 +201,3 @@ cdef inline void halve(Integers values, const int32_t* wanted, Ranges* ranges) n
             n_still += width > BLOCK
             simd.prefetch(address(values, low + (width >> 1)))
         n_wide = n_still
-
-
-cdef inline void find_blocks(
-    Branches branches, const int32_t* wanted, Ranges* ranges
-) noexcept nogil:
-    """Narrow the wide ranges to a block by way of the index, which is small and stays cached."""
-    cdef Ranges blocks
-    cdef int32_t i, j, block, width, n_wide = 0
-    cdef Py_ssize_t low, high, start, shift = branches.shift
-    for j in range(ranges.n_wide):
-        i = ranges.wide[j]
-        low = ranges.lows[i] + shift
-        block = <int32_t>(<size_t>low // BLOCK)
-        width = <int32_t>(<size_t>(low + ranges.widths[i] - 1) // BLOCK) - block + 1
-        blocks.lows[i], blocks.widths[i], blocks.wide[n_wide] = block, width, i
-        n_wide += width > BLOCK
-        simd.prefetch(branches.firsts + block + (width >> 1))
-    blocks.n_wide = n_wide
-    halve(Integers(<const unsigned char*>branches.firsts, 32), wanted, &blocks)
-    for j in range(ranges.n_wide):
-        i = ranges.wide[j]
-        block = blocks.lows[i]
-        block += simd.count_below(branches.firsts + block + 1, blocks.widths[i] - 1, wanted[i] + 1)
-        start = <Py_ssize_t>block * BLOCK - shift
-        low = max(start, <Py_ssize_t>ranges.lows[i])
-        high = min(start + BLOCK, <Py_ssize_t>ranges.lows[i] + ranges.widths[i])
-        ranges.lows[i], ranges.widths[i] = <int32_t>low, <int32_t>(high - low)
-        simd.prefetch(address(branches.words, low))
-        simd.prefetch(address(branches.words, high - 1))

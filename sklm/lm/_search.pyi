@@ -6,6 +6,7 @@ from sklm.lm._packed import PackedIds, PackedLogs
 def find(children: Ids, words: Ids, parents: Ids, wanted: Ids, found: Ids) -> None: ...
 
 class Searcher:
+    nbytes: int
     def __init__(
         self,
         n_symbols: int,

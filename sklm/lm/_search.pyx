@@ -3,26 +3,31 @@
 
 import numpy as np
 
+from sklm._core.arrays import aligned_empty
+
 cimport cython
 from libc.math cimport exp
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
-from sklm.lm._branches cimport BLOCK, WINDOW, Branches, Searches, branches_of, find_children
-from sklm.lm._columns cimport (
-    Logs,
-    address,
-    integer_at,
-    log_address,
-    log_at,
-    logs_of,
+from sklm.lm._branches cimport (
+    WINDOW,
+    Branches,
+    Bucket,
+    Searches,
+    branches_of,
+    count_wide,
+    find_children,
+    hash_wide,
 )
+from sklm.lm._columns cimport Logs, address, integer_at, log_address, log_at, logs_of
 
 cdef enum:
-    N_INDEXED = 2  # levels with an index of their blocks; later ones have few wide branches
+    FILL = 5  # the mean number of children in a bucket
+    CLOSED = 1 << 30  # the depth of a position that is not scored
 
 
 cdef struct Level:
@@ -31,25 +36,54 @@ cdef struct Level:
     Branches branches
 
 
-cdef struct Hits:  # the n-grams of one level that end in a window, from left to right
-    int32_t[WINDOW + 1] positions
-    int32_t[WINDOW] nodes
-    int32_t size
+cdef struct Window:  # a run of symbols that are scored together
+    const int32_t* symbols
+    int32_t[WINDOW + 1] depths  # the level of the longest n-gram found that ends at each position
+    int32_t[WINDOW + 1] nodes  # that n-gram
+    double[WINDOW + 1] backoffs  # the sum of the weights of the longer contexts
+    int32_t n_contexts
+    int32_t[WINDOW] contexts  # the n-grams found in the latest level
+    int32_t[WINDOW] followers  # the position after each
 
 
-cdef void add_logs(
-    Logs logs, const Hits* hits, const int32_t* depths, int32_t level, double* scores
-) noexcept nogil:
-    """Add each hit's entry to the score at its position, unless the depth there is greater."""
-    cdef int32_t[WINDOW] chosen
-    cdef int32_t j, n_chosen = 0
-    for j in range(hits.size):
-        chosen[n_chosen] = j
-        n_chosen += depths[hits.positions[j]] <= level
-    for j in range(n_chosen):
-        simd.prefetch(log_address(logs, hits.nodes[chosen[j]]))
-    for j in range(n_chosen):
-        scores[hits.positions[chosen[j]]] += log_at(logs, hits.nodes[chosen[j]])
+cdef inline int32_t symbol_of(int32_t token, int32_t end) noexcept nogil:
+    return token if <uint32_t>token < <uint32_t>end else end + 1
+
+
+cdef void deepen(Window* window, Level level, int32_t depth, int32_t least) noexcept nogil:
+    """Extend the contexts of a level by the symbols after them, or else add their weights.
+
+    A position whose own depth is below `least` cannot end a longer n-gram, and is not searched.
+    """
+    cdef Searches searches
+    cdef int32_t[WINDOW] positions  # of the searches
+    cdef int32_t[WINDOW] lacking, places  # the contexts that do not go on, and the position after
+    cdef Py_ssize_t j, n_searches = 0, n_lacking = 0, n_found = 0
+    cdef int32_t i, node
+    for j in range(window.n_contexts):
+        i, node = window.followers[j], window.contexts[j]
+        positions[n_searches] = places[n_lacking] = i
+        searches.parents[n_searches] = lacking[n_lacking] = node
+        n_searches += <uint32_t>(window.depths[i] - least) <= <uint32_t>(depth - least)
+        n_lacking += window.depths[i] < least
+    for j in range(n_searches):
+        simd.prefetch(address(level.branches.children, searches.parents[j]))
+        searches.wanted[j] = window.symbols[positions[j]]
+    find_children(level.branches, &searches, n_searches)
+    for j in range(n_searches):
+        i, node = positions[j], searches.found[j]
+        window.followers[n_found], window.contexts[n_found] = i + 1, node
+        places[n_lacking], lacking[n_lacking] = i, searches.parents[j]
+        n_found += node >= 0
+        n_lacking += node < 0
+    for j in range(n_lacking):
+        simd.prefetch(log_address(level.backoffs, lacking[j]))
+    for j in range(n_found):
+        i = window.followers[j] - 1
+        window.depths[i], window.nodes[i], window.backoffs[i] = depth + 1, window.contexts[j], 0
+    for j in range(n_lacking):
+        window.backoffs[places[j]] += log_at(level.backoffs, lacking[j])
+    window.n_contexts = <int32_t>n_found
 
 
 def find(
@@ -76,8 +110,9 @@ cdef class Searcher:
     cdef vector[Level] levels
     cdef list arrays  # owns the memory behind the pointers
     cdef const double[::1] unigrams
-    cdef int32_t end, unknown, start
+    cdef int32_t end, start
     cdef bint has_suffixes
+    cdef readonly Py_ssize_t nbytes  # of the hash tables
 
     def __init__(self, int32_t n_symbols, words, children, log_probas, backoffs, has_suffixes):
         cdef Py_ssize_t k
@@ -89,104 +124,79 @@ cdef class Searcher:
         for k in range(len(words)):
             self.levels[k].backoffs = logs_of(backoffs[k])
             self.levels[k].branches = branches_of(children[k], words[k])
-            if k < N_INDEXED:
-                self.index_blocks(&self.levels[k].branches, len(words[k]))
-        self.start, self.unknown, self.end = n_symbols - 1, n_symbols - 2, n_symbols - 3
+            if isinstance(words[k], np.ndarray):
+                self.add_buckets(&self.levels[k].branches, len(children[k]) - 1)
+        self.start, self.end = n_symbols - 1, n_symbols - 3
         cdef double[::1] unigrams = np.empty(n_symbols)
         for k in range(n_symbols):
             unigrams[k] = log_at(self.levels[0].log_probas, k)
         self.unigrams = np.exp(unigrams)
 
-    cdef int index_blocks(self, Branches* branches, Py_ssize_t size) except -1:
-        if branches.words.width == 32:
-            branches.shift = <size_t>branches.words.data // sizeof(int32_t) % BLOCK
-        cdef Py_ssize_t block, n_blocks = (size + branches.shift + BLOCK - 1) // BLOCK
-        cdef int32_t[::1] firsts = np.zeros(n_blocks + 1, np.int32)
-        for block in range(1, n_blocks):
-            firsts[block] = integer_at(branches.words, block * BLOCK - branches.shift)
-        self.arrays.append(firsts)
-        branches.firsts = &firsts[0]
+    cdef int add_buckets(self, Branches* branches, Py_ssize_t n_parents) except -1:
+        branches.n_buckets = count_wide(branches[0], n_parents) // FILL + 1
+        array = aligned_empty((branches.n_buckets * sizeof(Bucket),), np.int8)
+        array.fill(-1)
+        self.arrays.append(array)
+        self.nbytes += array.nbytes
+        cdef int8_t[::1] memory = array
+        branches.buckets = <Bucket*>&memory[0]
+        with nogil:
+            hash_wide(branches[0], n_parents)
         return 0
-
-    cdef inline int32_t symbol(self, int32_t token) noexcept nogil:
-        return token if 0 <= token < self.end else self.unknown
 
     def score(self, const int32_t[::1] ids, const int64_t[::1] offsets):
         """Return the log probability of each token, and of the end after each sequence."""
         cdef Py_ssize_t n_sequences = offsets.shape[0] - 1, history = self.levels.size() - 1
         result = np.empty(ids.shape[0] + n_sequences)
-        cdef double[::1] out = result
+        cdef double[::1] scores = result
+        cdef double* out = &scores[0]
         cdef vector[int32_t] stream
-        cdef Py_ssize_t sequence, i, first, size, done = 0, written = 0
-        cdef double[WINDOW] scores
+        cdef Py_ssize_t sequence, i, first, size, done = 0
+        cdef int32_t end = self.end
         stream.resize(ids.shape[0] + 2 * n_sequences)
         with nogil:
             for sequence in range(n_sequences):
                 stream[offsets[sequence] + 2 * sequence] = self.start
                 for i in range(offsets[sequence], offsets[sequence + 1]):
-                    stream[i + 2 * sequence + 1] = self.symbol(ids[i])
-                stream[offsets[sequence + 1] + 2 * sequence + 1] = self.end
+                    stream[i + 2 * sequence + 1] = symbol_of(ids[i], end)
+                stream[offsets[sequence + 1] + 2 * sequence + 1] = end
             while done < <Py_ssize_t>stream.size():
                 first = max(done - history, 0)
                 size = min(<Py_ssize_t>WINDOW, <Py_ssize_t>stream.size() - first)
-                self.score_window(&stream[first], size, scores)
-                for i in range(done, first + size):
-                    if stream[i] != self.start:
-                        out[written] = scores[i - first]
-                        written += 1
-                        poll(written)
+                out = self.score_window(&stream[first], done - first, size, out)
                 done = first + size
+                poll(done | WINDOW - 1)
         return result
 
-    cdef void score_window(
-        self, const int32_t* stream, Py_ssize_t size, double* scores
+    cdef double* score_window(
+        self, const int32_t* symbols, Py_ssize_t first, Py_ssize_t size, double* out
     ) noexcept nogil:
-        """Score a run of symbols, one order at a time, so that its searches are independent.
+        """Write the scores of a run of symbols from `first` on, and return where the next goes.
 
-        The time goes on cache misses, so nothing is read that a longer n-gram makes needless.
+        It goes one order at a time, so that its searches are independent, and reads nothing that a
+        longer n-gram makes needless.
         """
-        cdef Hits[2] buffers
-        cdef Hits* hits = &buffers[0]
-        cdef Hits* longer = &buffers[1]
-        cdef int32_t[WINDOW + 1] depths  # the level of the longest n-gram found at each position
-        cdef int32_t i, k, last = <int32_t>self.levels.size() - 1
+        cdef Window window
+        cdef const Level* levels = self.levels.data()
+        cdef Py_ssize_t i
+        cdef int32_t k, start = self.start
         for i in range(size):
-            hits.positions[i], hits.nodes[i], depths[i], scores[i] = i, stream[i], 0, 0
-        hits.size, depths[size] = <int32_t>size, last + 1
-        for k in range(last):
-            self.extend(k, stream, size, hits, longer)
-            for i in range(longer.size):
-                depths[longer.positions[i]], scores[longer.positions[i]] = k + 1, 0
-            add_logs(self.levels[k].log_probas, hits, depths, k, scores)
-            # A context gives its weight to the next position, unless that has a longer n-gram.
-            add_logs(self.levels[k].backoffs, hits, depths + 1, k, scores + 1)
-            hits, longer = longer, hits
-        add_logs(self.levels[last].log_probas, hits, depths, last, scores)
-
-    cdef void extend(
-        self, int32_t level, const int32_t* stream, Py_ssize_t size, Hits* hits, Hits* longer
-    ) noexcept nogil:
-        """Find the n-grams that continue the hits of a level by the next symbol."""
-        cdef Searches searches
-        cdef Branches branches = self.levels[level].branches
-        cdef int32_t i, j, n_found = 0, n_searches = 0, start = self.start
-        cdef bint always = not self.has_suffixes
-        hits.positions[hits.size] = -1
-        for j in range(hits.size):
-            if hits.positions[j] == size - 1:
-                break
-            i = longer.positions[n_searches] = hits.positions[j] + 1
-            searches.parents[n_searches], searches.wanted[n_searches] = hits.nodes[j], stream[i]
             # A start symbol is never searched for: some ARPA files run on into the next sentence.
-            n_searches += (stream[i] != start) & (always | (hits.positions[j + 1] == i))
-        for j in range(n_searches):
-            simd.prefetch(address(branches.children, searches.parents[j]))
-        find_children(branches, &searches, n_searches)
-        for j in range(n_searches):
-            longer.positions[n_found] = longer.positions[j]
-            longer.nodes[n_found] = searches.found[j]
-            n_found += searches.found[j] >= 0
-        longer.size = n_found
+            window.depths[i] = CLOSED if symbols[i] == start else 0
+            window.nodes[i] = window.contexts[i] = symbols[i]
+            window.followers[i], window.backoffs[i] = <int32_t>i + 1, 0
+        window.symbols, window.n_contexts, window.depths[size] = symbols, <int32_t>size, CLOSED
+        for k in range(<int32_t>self.levels.size() - 1):
+            deepen(&window, levels[k], k, k if self.has_suffixes else 0)
+        for i in range(first, size):
+            if window.depths[i] != CLOSED:
+                simd.prefetch(log_address(levels[window.depths[i]].log_probas, window.nodes[i]))
+        for i in range(first, size):
+            if window.depths[i] != CLOSED:
+                out[0] = window.backoffs[i]
+                out[0] += log_at(levels[window.depths[i]].log_probas, window.nodes[i])
+                out += 1
+        return out
 
     def distributions(self, const int32_t[::1] ids, const int64_t[::1] offsets):
         """Return the probability of every outcome after each prefix."""
@@ -212,10 +222,12 @@ cdef class Searcher:
             first = length - 1 - k
             contexts[k] = -1
             if first >= -1:
-                search.found[0] = self.start if first == -1 else self.symbol(prefix[first])
+                search.found[0] = self.start if first == -1 else symbol_of(prefix[first], self.end)
                 for level in range(k):
+                    if search.found[0] < 0:
+                        break
                     search.parents[0] = search.found[0]
-                    search.wanted[0] = self.symbol(prefix[first + level + 1])
+                    search.wanted[0] = symbol_of(prefix[first + level + 1], self.end)
                     find_children(levels[level].branches, &search, 1)
                 contexts[k] = search.found[0]
 

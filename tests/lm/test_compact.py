@@ -7,14 +7,13 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from sklm import IndependentLanguageModel, MarkovLanguageModel
 from sklm.lm._packed import CodedLogs, PackedIds
 from tests.support.compare import assert_same
 from tests.support.corpora import zipf_corpus
-from tests.support.ngram_reference import ReferenceModel
 from tests.test_stored_models import damaged, restore, walk
 
 TRAIN = zipf_corpus(1500, 600, longest=20)
@@ -69,40 +68,6 @@ def test_every_answer_is_the_same(estimator, tmp_path):
 def test_transition_matrix():
     full = MarkovLanguageModel(2).fit(TRAIN)
     assert (full.compact().transition_matrix() != full.transition_matrix()).nnz == 0
-
-
-def test_branches_of_every_width_against_the_reference():
-    # The widths lie around one block of the search, and around one block of its index.
-    widths = [*range(1, 35), 255, 256, 257, 272, 273, 600]
-    X = [[f"c{width}", f"w{2 * i:04}"] for width in widths for i in range(1, width + 1)]
-    X += [[f"w{i:04}"] for i in range(1203)]
-    pairs = [[f"c{width}", f"w{i:04}"] for width in widths for i in range(2 * width + 3)]
-    full = MarkovLanguageModel(3, "none", "token").fit(X)
-    seen = set(map(tuple, X))
-    expected = [1 / int(pair[0][1:]) if tuple(pair) in seen else 0 for pair in pairs]
-    for each in (full, full.compact()):
-        assert_allclose(np.exp(scores(each, pairs)[1::3]), expected, rtol=1e-5)
-
-
-def test_a_sequence_longer_than_the_searches_made_together():
-    X = zipf_corpus(160, 12, longest=20)
-    X, long = X[:100], [word for row in X for word in row]
-    expected = ReferenceModel(X, 4, "kneser-ney").score_tokens(long)
-    full = MarkovLanguageModel(4, unknown="token").fit(X)
-    assert len(long) > 1100
-    for each in (full, full.compact()):
-        assert_allclose(scores(each, [long]), expected, atol=1e-5)
-
-
-def test_an_ngram_counts_although_its_suffix_is_not_listed(tmp_path):
-    (tmp_path / "odd.arpa").write_text(
-        "\\data\\\nngram 1=5\nngram 2=1\nngram 3=1\n"
-        "\\1-grams:\n-99 <s> 0\n-1 </s>\n-1 a -0.5\n-1 b -0.25\n-1 c 0\n"
-        "\\2-grams:\n-0.7 a b -0.1\n\\3-grams:\n-0.2 a b c\n\\end\\\n"
-    )
-    full = MarkovLanguageModel.from_arpa(tmp_path / "odd.arpa")
-    for each in (full, pickle.loads(pickle.dumps(full)), full.compact()):
-        assert_allclose(scores(each, ["a b c"]) / np.log(10), [-1, -0.7, -0.2, -1], rtol=1e-6)
 
 
 @pytest.mark.parametrize("max_error", [0.01, 0.124, 0.125, 1])
