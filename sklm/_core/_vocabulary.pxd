@@ -35,8 +35,8 @@ cdef class Vocabulary:
     cdef tuple _words
 
     cdef Slot* _probe(self, Key key) noexcept nogil
-    cdef Slot* _probe_from(self, Key key, uint64_t head, size_t home) noexcept nogil
-    cdef int _grow(self) except -1 nogil
+    cdef int _append(self, Key key) except -1 nogil
+    cdef int _index(self) except -1 nogil
     cdef int32_t find(self, Key key) noexcept nogil
     cdef void find_many(self, const Key* keys, Py_ssize_t n, int32_t* ids) noexcept nogil
     cdef int32_t add(self, Key key) except -1 nogil

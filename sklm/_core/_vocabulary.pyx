@@ -16,7 +16,6 @@ from libcpp.utility cimport pair
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
-from sklm._core.interrupt cimport poll
 
 cdef extern from * nogil:
     """
@@ -83,11 +82,27 @@ cdef inline bint is_crowded(size_t n_tokens, size_t n_slots) noexcept nogil:
     return 2 * n_tokens > n_slots if n_slots < 1 << 21 else 3 * n_tokens > 2 * n_slots
 
 
-cdef int make_slots(vector[Slot]& slots, size_t n_slots) except -1 nogil:
-    slots.reserve(n_slots)
-    prefer_huge_pages(slots.data(), n_slots * sizeof(Slot))
-    slots.resize(n_slots, Slot(0, 0, -1))
-    return 0
+cdef inline size_t n_slots_for(size_t n_tokens) noexcept nogil:
+    cdef size_t n_slots = 16
+    while is_crowded(n_tokens + 1, n_slots):
+        n_slots *= 2
+    return n_slots
+
+
+cdef inline Slot* probe(
+    Vocabulary vocabulary, vector[Slot]& slots, Key key, uint64_t head, size_t home
+) noexcept nogil:
+    """Return the slot that holds a token, or the free one where it belongs."""
+    cdef size_t i = home, mask = slots.size() - 1
+    cdef Slot* slot = &slots[i]
+    while slot.id >= 0:
+        if slot.head == head and slot.size == key.size and (
+            key.size <= 8 or memcmp(vocabulary.key(slot.id).data, key.data, key.size) == 0
+        ):
+            break
+        i = (i + 1) & mask
+        slot = &slots[i]
+    return slot
 
 
 @cython.final
@@ -107,38 +122,41 @@ cdef class Vocabulary:
         self.intern(words)
 
     cdef inline Slot* _probe(self, Key key) noexcept nogil:
-        """Return the slot that holds a token, or the free one where it belongs."""
         cdef uint64_t head = head_of(key)
-        return self._probe_from(key, head, hash_of(key, head) & (self._slots.size() - 1))
+        return probe(self, self._slots, key, head, hash_of(key, head) & (self._slots.size() - 1))
 
-    cdef inline Slot* _probe_from(self, Key key, uint64_t head, size_t home) noexcept nogil:
-        cdef size_t i = home, mask = self._slots.size() - 1
-        cdef Slot* slot = &self._slots[i]
-        while slot.id >= 0:
-            if slot.head == head and slot.size == key.size and (
-                key.size <= 8 or memcmp(self.key(slot.id).data, key.data, key.size) == 0
-            ):
-                break
-            i = (i + 1) & mask
-            slot = &self._slots[i]
-        return slot
+    cdef inline int _append(self, Key key) except -1 nogil:
+        self._text.insert(self._text.end(), key.data, key.data + key.size)
+        self._offsets.push_back(self._text.size())
+        return 0
 
-    cdef int _grow(self) except -1 nogil:
+    cdef int _index(self) except -1 nogil:
+        """Make the hash table anew, with room for all the tokens."""
         cdef vector[Slot] slots
-        cdef size_t i, mask = 2 * self._slots.size() - 1
-        cdef int32_t index
+        cdef size_t mask = n_slots_for(self.size()) - 1
+        cdef uint64_t[MANY] heads
+        cdef size_t[MANY] homes
+        cdef int32_t i, size, first = 0
+        cdef Slot* slot
         cdef Key key
-        make_slots(slots, mask + 1)
-        for index in range(self.size()):  # in this order the text is read straight through
-            poll(index)
-            if index + 16 < self.size():
-                key = self.key(index + 16)
-                simd.prefetch(&slots[hash_of(key, head_of(key)) & mask])
-            key = self.key(index)
-            i = hash_of(key, head_of(key)) & mask
-            while slots[i].id >= 0:
-                i = (i + 1) & mask
-            slots[i] = Slot(head_of(key), <uint32_t>key.size, index)
+        slots.reserve(mask + 1)
+        prefer_huge_pages(slots.data(), (mask + 1) * sizeof(Slot))
+        slots.resize(mask + 1, Slot(0, 0, -1))
+        while first < self.size():
+            poll(first + MANY - 1)
+            size = min(<int32_t>MANY, self.size() - first)
+            for i in range(size):
+                heads[i] = head_of(self.key(first + i))
+                homes[i] = hash_of(self.key(first + i), heads[i]) & mask
+                simd.prefetch(&slots[homes[i]])
+            for i in range(size):
+                key = self.key(first + i)
+                slot = probe(self, slots, key, heads[i], homes[i])
+                if slot.id >= 0:
+                    with gil:
+                        raise ValueError("the vocabulary repeats a token")
+                slot[0] = Slot(heads[i], <uint32_t>key.size, first + i)
+            first += size
         slots.swap(self._slots)
         return 0
 
@@ -156,7 +174,7 @@ cdef class Vocabulary:
             homes[i] = hash_of(keys[i], heads[i]) & (self._slots.size() - 1)
             simd.prefetch(&self._slots[homes[i]])
         for i in range(n):
-            ids[i] = self._probe_from(keys[i], heads[i], homes[i]).id
+            ids[i] = probe(self, self._slots, keys[i], heads[i], homes[i]).id
 
     cdef int32_t add(self, Key key) except -1 nogil:
         """Return a token's id, giving it the next one if it is new."""
@@ -167,11 +185,10 @@ cdef class Vocabulary:
         if index >= MAX_SIZE or key.size > UINT32_MAX:
             with gil:
                 raise ValueError(f"A vocabulary holds at most {MAX_SIZE:,} tokens of under 4 GB.")
-        self._text.insert(self._text.end(), key.data, key.data + key.size)
-        self._offsets.push_back(self._text.size())
+        self._append(key)
         slot[0] = Slot(head_of(key), <uint32_t>key.size, index)
         if is_crowded(self._offsets.size(), self._slots.size()):
-            self._grow()
+            self._index()
         return index
 
     cdef inline Key key(self, int32_t index) noexcept nogil:
@@ -196,6 +213,7 @@ cdef class Vocabulary:
         if len(words) < self.size():
             added = []
             for index in range(len(words), self.size()):
+                poll(index)
                 key = self.key(index)
                 added.append(PyUnicode_DecodeUTF8(key.data, key.size, "surrogatepass"))
             self._words = words + tuple(added)
@@ -216,13 +234,14 @@ cdef class Vocabulary:
     def take(self, chosen):
         """Return the tokens with some distinct ids, in the order of those."""
         cdef const int64_t[::1] ids = np.ascontiguousarray(chosen, np.int64)
-        cdef Vocabulary result = _with_room(ids.shape[0])
+        cdef Vocabulary result = Vocabulary()
         cdef Py_ssize_t i
         for i in range(ids.shape[0]):
             poll(i)
             if not 0 <= ids[i] < self.size():
                 raise IndexError(f"The vocabulary has no id {ids[i]}.")
-            result.add(self.key(<int32_t>ids[i]))
+            result._append(self.key(<int32_t>ids[i]))
+        result._index()
         return result
 
     def order(self):
@@ -262,6 +281,7 @@ cdef class Vocabulary:
         cdef int32_t[::1] ids = result
         cdef int32_t i
         for i in range(ids.shape[0]):
+            poll(i)
             ids[i] = self.add(other.key(i))
         return result
 
@@ -282,53 +302,29 @@ cdef class Vocabulary:
         cdef const uint8_t[::1] data = array
         cdef const char* text = <const char*>&data[0]
         cdef Py_ssize_t i, start, stop, size = offsets.shape[0] - 1
-        cdef Vocabulary vocabulary = _with_room(size)
-        cdef size_t mask = vocabulary._slots.size() - 1
-        cdef uint64_t[MANY] heads
-        cdef size_t[MANY] homes
-        cdef Slot* slot
-        cdef Key key
+        cdef Vocabulary vocabulary = Vocabulary()
         require(size < MAX_SIZE, "the vocabulary is too large")
+        # Kernels rely on UTF-8: the text must be that, and no token start inside a character.
+        for i in range(size):
+            start, stop = offsets[i], offsets[i + 1]
+            if stop - start > UINT32_MAX or start < stop and text[start] & 0xC0 == 0x80:
+                raise ValueError("the vocabulary cuts a character in two")
+        for i in range(0, size, MANY):
+            start, stop = offsets[i], offsets[min(i + MANY, size)]
+            PyUnicode_DecodeUTF8(text + start, stop - start, "surrogatepass")
         vocabulary._text.reserve(len(array))
         prefer_huge_pages(vocabulary._text.data(), len(array))
         vocabulary._text.insert(vocabulary._text.end(), text, text + len(array))
+        vocabulary._offsets.reserve(size + 1)
+        prefer_huge_pages(vocabulary._offsets.data(), size * sizeof(int64_t))
         vocabulary._offsets.assign(&offsets[0], &offsets[0] + size + 1)
-        for start in range(0, size, MANY):
-            stop = min(start + MANY, size)
-            # Kernels rely on UTF-8: the text must be that, and no token start inside a character.
-            for i in range(start, stop):
-                key = vocabulary.key(<int32_t>i)
-                if key.size > UINT32_MAX or key.size and key.data[0] & 0xC0 == 0x80:
-                    raise ValueError("the vocabulary cuts a character in two")
-                heads[i - start] = head_of(key)
-                homes[i - start] = hash_of(key, heads[i - start]) & mask
-                simd.prefetch(&vocabulary._slots[homes[i - start]])
-            PyUnicode_DecodeUTF8(
-                text + offsets[start], offsets[stop] - offsets[start], "surrogatepass"
-            )
-            for i in range(start, stop):
-                key = vocabulary.key(<int32_t>i)
-                slot = vocabulary._probe_from(key, heads[i - start], homes[i - start])
-                if slot.id >= 0:
-                    raise ValueError("the vocabulary repeats a token")
-                slot[0] = Slot(heads[i - start], <uint32_t>key.size, <int32_t>i)
+        vocabulary._index()
         return vocabulary
 
 
 def _restore(state):
     """Unpickle a vocabulary that was sent to another process. Stored models hold its state."""
     return Vocabulary.from_state(state)
-
-
-cdef Vocabulary _with_room(size_t n_tokens):
-    cdef Vocabulary vocabulary = Vocabulary()
-    cdef size_t n_slots = vocabulary._slots.size()
-    while is_crowded(n_tokens + 1, n_slots):
-        n_slots *= 2
-    make_slots(vocabulary._slots, n_slots)
-    vocabulary._offsets.reserve(n_tokens + 1)
-    prefer_huge_pages(vocabulary._offsets.data(), n_tokens * sizeof(int64_t))
-    return vocabulary
 
 
 cdef object _ids(Vocabulary vocabulary, tuple words, bint adding):
@@ -338,6 +334,7 @@ cdef object _ids(Vocabulary vocabulary, tuple words, bint adding):
     result = np.empty(len(words), np.int32)
     cdef int32_t[::1] ids = result
     for i in range(len(words)):
+        poll(i)
         if not isinstance(words[i], str):
             raise ValueError(f"A token must be a string; got {words[i]!r}.")
         whole_key(<str>words[i], scratch, &key)
