@@ -6,7 +6,7 @@ import numpy as np
 
 cimport cython
 from cpython.unicode cimport PyUnicode_Substring
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
@@ -51,8 +51,13 @@ cdef enum Class:
 
 cdef enum:
     BLOCK = 512
+    N_RECENT = 2048
     TABLE_SIZE = 0x20000
     ZERO_WIDTH_JOINER = 0x200D
+
+cdef struct Recent:
+    uint32_t character
+    int32_t id
 
 ctypedef fused Unit:
     uint8_t
@@ -197,6 +202,7 @@ cdef class Encoder:
     cdef char* free  # the unused part of the buffer
     cdef Key[MANY] keys
     cdef Py_ssize_t n_waiting
+    cdef vector[Recent] recent
     cdef vector[Py_ssize_t] refused  # the positions of tokens that are too long
 
     def __init__(self, Vocabulary known, Vocabulary novel):
@@ -269,14 +275,35 @@ cdef class Encoder:
         self.free = out
         return self.push(Key(edges[0], out - edges[0])) if was_inside else 0
 
+    cdef int put_characters(self, const Text* text) except -1 nogil:
+        """Do as `next_token` would, looking up only the characters that were not met lately."""
+        cdef Py_ssize_t i
+        cdef uint32_t c
+        cdef Recent* recent
+        self.flush()
+        self.recent.resize(N_RECENT, Recent(UINT32_MAX, 0))
+        for i in range(text.length):
+            c = character(text, i)
+            recent = &self.recent[c % N_RECENT]
+            if recent.character == c:
+                self.ids.push_back(recent.id)
+                poll(self.ids.size())
+            else:
+                self.put(text, i, i + 1)
+                self.flush()
+                recent[0] = Recent(c, self.ids.back())
+        return 0
+
     cdef int scan(self, vector[Text]& texts, Kind kind, vector[int64_t]& offsets) except -1 nogil:
         cdef Py_ssize_t start = 0, stop
         cdef size_t row
         cdef Text text
         for row in range(texts.size()):
             text, stop = texts[row], 0
-            if kind != WHITESPACE:
-                while next_token(&text, kind, &start, &stop):
+            if kind == CHAR:
+                self.put_characters(&text)
+            elif kind == WORD:
+                while next_token(&text, WORD, &start, &stop):
                     self.put(&text, start, stop)
             elif text.kind == 1:
                 self.put_at_whitespace(<const uint8_t*>text.data, text.length)

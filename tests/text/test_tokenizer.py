@@ -46,6 +46,12 @@ def test_whitespace_and_characters_are_those_of_python(text):
     assert Tokenizer("char", normalize=None)(text) == list(text)
 
 
+def test_characters_that_share_a_place_in_the_cache_stay_apart():
+    text = "".join(chr(97 + 2048 * step) for step in (0, 1, 0, 0, 2, 1, 40, 0))
+    rows = Tokenizer("char", normalize=None).transform([text, ["ab", "a"], text[::-1]])
+    assert rows.tolist() == [list(text), ["ab", "a"], list(text[::-1])]
+
+
 @given(TEXT)
 def test_words_lose_nothing_visible(text):
     def visible(string):
