@@ -104,9 +104,12 @@ class Ragged(NamedTuple):
 
     def sums(self) -> Floats:
         """Return the sum of each row."""
-        filled = self.offsets[1:] > self.offsets[:-1]
+        starts = self.offsets[:-1]
+        filled = self.offsets[1:] > starts
+        if np.count_nonzero(filled) == len(filled):
+            return np.add.reduceat(self.values, starts, dtype=np.float64)
         sums = np.zeros(self.n_rows)
-        sums[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=np.float64)
+        sums[filled] = np.add.reduceat(self.values, starts[filled], dtype=np.float64)
         return sums
 
     def arrays(self) -> list[NDArray[Any]]:

@@ -319,8 +319,8 @@ class LanguageModel(Estimator[P]):
 
     def _totals(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
         """Return the weighted sums of the log probabilities, the sequences and the tokens."""
-        parts = self._map_scores(lambda scores: np.stack([scores.sums(), scores.lengths]), X)
-        scores, lengths = np.hstack([np.empty((2, 0)), *parts])
+        parts = self._map_scores(lambda scores: np.array([scores.sums(), scores.lengths]), X)
+        scores, lengths = np.concatenate([np.empty((2, 0)), *parts], axis=1)
         weights = check_sample_weight(sample_weight, len(scores))
         if weights is None:
             weights = np.ones(len(scores))

@@ -1,23 +1,20 @@
 """The position-specific independent model."""
 
-from typing import Any, Self
-
 from scipy import sparse
 
 from sklm._core.arrays import Floats
-from sklm._core.checks import check_integer, check_number, check_option
-from sklm._core.parts import Counting, Part
+from sklm._core.checks import check_integer, check_number
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
-from sklm.lm._base import LanguageModel
 from sklm.lm._chain_model import Chain, PositionCounts
-from sklm.lm._spelling import SpellingModel
-from sklm.text._corpus import NO_TOKENS, read_corpus
-from sklm.text._tokenizer import TokenizerLike, make_splitter
+from sklm.lm._counting import CountingLanguageModel
+from sklm.lm._spelling import SpellingModel, spells
+from sklm.text._corpus import Corpus
+from sklm.text._tokenizer import TokenizerLike
 
 
 @public("sklm")
-class ChainHMM(LanguageModel[Chain], Counting[PositionCounts]):
+class ChainHMM(CountingLanguageModel[Chain, PositionCounts]):
     """A language model in which each token depends on its position alone.
 
     It suits short sequences whose places have roles, such as product names, codes and motifs.
@@ -82,67 +79,24 @@ class ChainHMM(LanguageModel[Chain], Counting[PositionCounts]):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Count the tokens at each position, and the lengths.
-
-        Parameters
-        ----------
-        X : iterable of sequences
-        y : ignored
-        sample_weight : array-like of shape (n_sequences,), optional
-            How many times each sequence counts. Fractions are allowed.
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, sample_weight, adding=False)
-
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add the counts of more sequences, with the same result as one fit on all of them.
-
-        Any parameter may change between calls; ``partial_fit([])`` applies the change.
-
-        Parameters
-        ----------
-        X : iterable of sequences
-        y : ignored
-        sample_weight : array-like of shape (n_sequences,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, sample_weight, adding=True)
-
-    def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
-        self._settings()
-        counts = self._count(Part(X, None, sample_weight))
-        if adding and self._model is not None:
-            counts = self._merge(self._model.counts, counts)
-        return self._estimate(counts, adding)
-
     def _settings(self) -> tuple[float, int, bool]:
         count_threads(self.n_jobs)
         return (
             check_number("alpha", self.alpha, 0, 1e100),
             check_integer("min_count", self.min_count, 1),
-            check_option("unknown", self.unknown, ("spell", "token")) == "spell",
+            spells(self.unknown),
         )
 
-    def _count(self, part: Part) -> PositionCounts:
-        corpus = read_corpus(
-            part.X, make_splitter(self.tokenizer), part.sample_weight, self.verbose
-        )
-        return PositionCounts.gather(corpus.sorted())
+    def _gather(self, corpus: Corpus) -> PositionCounts:
+        return PositionCounts.gather(corpus)
 
     def _merge(self, first: PositionCounts, second: PositionCounts) -> PositionCounts:
         return first.plus(second)
 
-    def _estimate(self, counts: PositionCounts, adding: bool = False) -> Self:
-        # Blank lines are data, so a stream of batches may begin with them.
-        if not (counts.vocabulary or (adding and counts.table.nnz)):
-            raise ValueError(NO_TOKENS)
+    def _model_of(self, counts: PositionCounts) -> Chain:
         alpha, min_count, spell = self._settings()
         spelling = SpellingModel.fit(counts.vocabulary) if spell else None
-        return self._adopt(Chain(counts, alpha, min_count, spelling))
+        return Chain(counts, alpha, min_count, spelling)
+
+    def _counts_of(self, model: Chain) -> PositionCounts:
+        return model.counts

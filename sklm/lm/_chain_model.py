@@ -53,6 +53,11 @@ class PositionCounts(NamedTuple):
         shape = (positions.max(initial=0) + 1, len(vocabulary) + 2)
         return cls(vocabulary, sparse.csr_array((weights, (positions, outcomes)), shape))
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether not even a blank sequence was seen."""
+        return not self.table.nnz
+
     def plus(self, other: "PositionCounts") -> "PositionCounts":
         """Return the counts of both corpora together."""
         union, own_ids, other_ids = unite(self.vocabulary, other.vocabulary)

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats
-from sklm._core.checks import check_number, check_option, check_random_state, check_sample_weight
+from sklm._core.checks import check_number, check_random_state, check_sample_weight
 from sklm._core.composite import Composite, is_fixed, unfrozen
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
@@ -17,7 +17,7 @@ from sklm.lm._base import LanguageModel
 from sklm.lm._markov import MarkovLanguageModel
 from sklm.lm._mixture import Mixture, best_weights
 from sklm.lm._model import Predictor
-from sklm.lm._spelling import SpellingModel
+from sklm.lm._spelling import SpellingModel, spells
 from sklm.text._batches import Batch, as_list, batches
 from sklm.text._corpus import NO_TOKENS
 from sklm.text._tokenizer import TokenizerLike, make_splitter, token_lists
@@ -188,7 +188,7 @@ class InterpolatedLanguageModel(Composite, LanguageModel[Mixture]):
         return named
 
     def _checked(self) -> tuple[list[Any], Floats | None]:
-        check_option("unknown", self.unknown, ("spell", "token"))
+        spells(self.unknown)
         count_threads(self.n_jobs)
         estimators = list((self._named() or {}).values())
         if self.estimators is None:
@@ -228,7 +228,7 @@ class InterpolatedLanguageModel(Composite, LanguageModel[Mixture]):
 
     def _mix(self, components: list[Predictor], weights: Floats) -> Self:
         mixture = Mixture(components, weights)
-        if self.unknown == "spell":
+        if spells(self.unknown):
             mixture.spelling = SpellingModel.fit(mixture.vocabulary)
         return self._adopt(mixture)
 

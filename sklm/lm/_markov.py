@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +10,23 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklm._core.checks import check_integer, check_number, check_option
-from sklm._core.parts import Counting, Part
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
 from sklm.io._files import PathLike
 from sklm.lm._arpa_reader import read_arpa
 from sklm.lm._arpa_writer import write_arpa
-from sklm.lm._base import LanguageModel
+from sklm.lm._counting import CountingLanguageModel
 from sklm.lm._ngram_model import Evidence, NgramModel
 from sklm.lm._smoothing import SMOOTHINGS, Smoothing
+from sklm.lm._spelling import spells
 from sklm.lm._trie import MAX_NGRAM
 from sklm.text._batches import as_list
-from sklm.text._corpus import NO_TOKENS, read_corpus
-from sklm.text._tokenizer import TokenizerLike, make_splitter
+from sklm.text._corpus import Corpus
+from sklm.text._tokenizer import TokenizerLike
 
 
-class _CountingLanguageModel(LanguageModel[NgramModel], Counting[Evidence]):
-    """Fitting for models of any order."""
+class _NgramLanguageModel(CountingLanguageModel[NgramModel, Evidence]):
+    """What n-gram models of any order share."""
 
     _model_type = NgramModel
 
@@ -34,48 +34,12 @@ class _CountingLanguageModel(LanguageModel[NgramModel], Counting[Evidence]):
     unknown: str
     alpha: float
     min_count: int
-    verbose: int
     n_ngrams_: NDArray[np.int64]
     table_bytes_: int
 
     def _orders(self) -> tuple[int, tuple[float, ...]]:
         """Return the length of the n-grams, and the pruning thresholds from unigrams up."""
         return 1, (0,)
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from sequences.
-
-        Parameters
-        ----------
-        X : iterable of sequences
-            A generator or a file is read once, and its text is not kept.
-        y : ignored
-        sample_weight : array-like of shape (n_sequences,), optional
-            How many times each sequence counts. Fractions are allowed.
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, sample_weight, adding=False)
-
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from more sequences, with the same result as one fit on all of them.
-
-        Each call estimates the whole model again, so prefer a few large batches. Every parameter
-        but ``ngram`` may change between calls; ``partial_fit([])`` applies the change.
-
-        Parameters
-        ----------
-        X : iterable of sequences
-        y : ignored
-        sample_weight : array-like of shape (n_sequences,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, sample_weight, adding=True)
 
     def compact(self, max_error: float = 0.0) -> Self:
         """Return a copy for queries only, with packed tables and without the counts.
@@ -116,55 +80,40 @@ class _CountingLanguageModel(LanguageModel[NgramModel], Counting[Evidence]):
         model = self._fitted()
         write_arpa(path, model.vocabulary, model.table.unpack())
 
-    def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
-        self._settings()
-        earlier = self._earlier_evidence(self._orders()[0]) if adding else None
-        evidence = self._count(Part(X, None, sample_weight))
-        if earlier is not None:
-            evidence = self._merge(earlier, evidence)
-        return self._estimate(evidence, adding)
-
     def _settings(self) -> tuple[Smoothing, int, bool, int]:
         prune, method = self._orders()[1], check_option("smoothing", self.smoothing, SMOOTHINGS)
         return (
             Smoothing(method, check_number("alpha", self.alpha, 0, 1e100), prune),
             check_integer("min_count", self.min_count, 1),
-            check_option("unknown", self.unknown, ("spell", "token")) == "spell",
+            spells(self.unknown),
             count_threads(self.n_jobs),
         )
 
-    def _count(self, part: Part) -> Evidence:
-        splitter = make_splitter(self.tokenizer)
-        corpus = read_corpus(part.X, splitter, part.sample_weight, self.verbose).sorted()
+    def _gather(self, corpus: Corpus) -> Evidence:
         return Evidence.gather(corpus, self._orders()[0], self.n_jobs)
 
     def _merge(self, first: Evidence, second: Evidence) -> Evidence:
         return first.plus(second, self.n_jobs)
 
-    def _estimate(self, counts: Evidence, adding: bool = False) -> Self:
-        # Blank lines are data, so a stream of batches may begin with them.
-        if not (counts.vocabulary or (adding and counts.counted.counts[0].any())):
-            raise ValueError(NO_TOKENS)
-        return self._adopt(NgramModel.estimate(counts, *self._settings()))
+    def _model_of(self, counts: Evidence) -> NgramModel:
+        return NgramModel.estimate(counts, *self._settings())
 
-    def _earlier_evidence(self, ngram: int) -> Evidence | None:
-        if self._model is None:
-            return None
-        if self._model.evidence is None:
+    def _counts_of(self, model: NgramModel) -> Evidence:
+        if model.evidence is None:
             raise ValueError(
                 "This model has probabilities but no counts, as a compact one or one from an ARPA "
                 "file does, so partial_fit cannot add to it. Use fit on all the text."
             )
-        if (counted := self._model.evidence.counted.trie.ngram) != ngram:
+        if (counted := model.evidence.counted.trie.ngram) != (ngram := self._orders()[0]):
             raise ValueError(
                 f"ngram is {ngram}, but the model was fitted with ngram={counted}. "
                 "Set it back, or start again with fit."
             )
-        return self._model.evidence
+        return model.evidence
 
 
 @public("sklm")
-class IndependentLanguageModel(_CountingLanguageModel):
+class IndependentLanguageModel(_NgramLanguageModel):
     """A language model in which no token depends on another: a unigram model.
 
     It equals a :class:`MarkovLanguageModel` with ``ngram=1``. Read more in :ref:`language_models`.
@@ -225,7 +174,7 @@ class IndependentLanguageModel(_CountingLanguageModel):
 
 
 @public("sklm")
-class MarkovLanguageModel(_CountingLanguageModel):
+class MarkovLanguageModel(_NgramLanguageModel):
     """An n-gram language model: each token depends on the ``ngram - 1`` before it.
 
     Read more in :ref:`language_models`.

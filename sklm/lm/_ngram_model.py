@@ -32,6 +32,11 @@ class Evidence(NamedTuple):
             vocabulary, NgramCounts.count(sequences, len(vocabulary), ngram, weights, n_jobs)
         )
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether not even a blank sequence was seen."""
+        return not self.counted.counts[0].any()
+
     def plus(self, other: "Evidence", n_jobs: int | None) -> "Evidence":
         """Return the counts of both corpora together."""
         union, own_ids, other_ids = unite(self.vocabulary, other.vocabulary)

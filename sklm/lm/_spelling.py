@@ -1,13 +1,16 @@
 """The probability of a word that was never seen, from how the known words are spelt."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core.checks import check_option
 from sklm._core.storage import State, stored_ids
 from sklm.lm._backoff import BackoffTable
 from sklm.lm._counts import NgramCounts
@@ -46,12 +49,19 @@ class _CodeModel:
         return cls(alphabet, Smoothing("witten-bell").estimate(counts), n_codes)
 
     def score(self, codes: Ragged) -> Floats:
-        ids = self.alphabet.searchsorted(codes.values).astype(np.int32)
-        unseen = np.append(self.alphabet, -1)[ids] != codes.values
-        ids[unseen] = -1
-        share = np.log(max(self.n_codes - len(self.alphabet), 1))
+        ids = self._ids.take(codes.values, mode="clip")
         scores = self.table.score_tokens(codes.with_values(ids)).sums()
-        return scores - share * codes.with_values(unseen).sums()
+        if np.count_nonzero(unseen := ids < 0):
+            share = np.log(max(self.n_codes - len(self.alphabet), 1))
+            scores -= share * codes.with_values(unseen).sums()
+        return scores
+
+    @cached_property
+    def _ids(self) -> Ids:
+        """The id of each code, or -1, up to one past the last that was seen."""
+        ids = np.full(self.alphabet.max(initial=0) + 2, -1, np.int32)
+        ids[self.alphabet] = np.arange(len(self.alphabet))
+        return ids
 
     def to_state(self) -> State:
         return {"alphabet": self.alphabet, "table": self.table.to_state()}
@@ -88,14 +98,14 @@ class SpellingModel:
         shapes = _shapes(characters)
         within_shapes = shapes.with_values(_LOG_SHAPE_SIZES[shapes.values]).sums()
         return np.logaddexp(
-            np.log(1 - _SHAPES_SHARE) + self.letters.score(characters),
-            np.log(_SHAPES_SHARE) + self.shapes.score(shapes) - within_shapes,
+            math.log(1 - _SHAPES_SHARE) + self.letters.score(characters),
+            math.log(_SHAPES_SHARE) + self.shapes.score(shapes) - within_shapes,
         )
 
     def add_to(self, scores: Ragged, sequences: Ragged, n_known: int, novel: Vocabulary) -> None:
         """Add each unknown token's spelling to a language model's scores of tokens and ends."""
         if len(novel):
-            unknown = np.flatnonzero(sequences.values >= n_known)
+            unknown = (sequences.values >= n_known).nonzero()[0]
             ends_before = sequences.offsets.searchsorted(unknown, "right") - 1
             spelt = self.score(novel.words)
             scores.values[unknown + ends_before] += spelt[sequences.values[unknown] - n_known]
@@ -111,6 +121,11 @@ class SpellingModel:
             _CodeModel.from_state(state["letters"], _N_CHARACTERS),
             _CodeModel.from_state(state["shapes"], len(_SHAPE_SIZES)),
         )
+
+
+def spells(unknown: Any) -> bool:
+    """Check an estimator's ``unknown`` parameter, and tell whether it asks for this model."""
+    return check_option("unknown", unknown, ("spell", "token")) == "spell"
 
 
 def code_points(words: Sequence[str]) -> Ragged:
