@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sklearn.utils import Bunch
 
 from sklm._core.checks import check_flag
-from sklm.io._cache import cache_path
+from sklm.io._cache import cache_folder
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -66,7 +66,7 @@ def _cached_as(name: str, url: str) -> Path:
     suffix = PurePosixPath(name).suffix
     if suffix in (".gz", ".xz") and not url.endswith(suffix):
         name = name.removesuffix(suffix)
-    return cache_path("datasets").with_name("datasets") / name
+    return cache_folder() / "datasets" / name
 
 
 def _download(url: str, sha256: str, path: Path, verbose: int) -> Path:

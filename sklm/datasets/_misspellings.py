@@ -5,8 +5,7 @@ from typing import Any
 
 from sklm._core.checks import check_option
 from sklm.datasets._download import fetch, with_targets
-from sklm.io import read_text
-from sklm.io._files import line_error
+from sklm.io._files import composed_lines, line_error
 
 _REMEDY = "Use the file as it is published."
 
@@ -57,7 +56,7 @@ def fetch_misspellings(
 
 def _rows(path: Path, separator: str, n_fields: int) -> list[list[str]]:
     rows = []
-    for number, line in enumerate(read_text(path), 1):
+    for number, line in enumerate(composed_lines(path, "utf-8"), 1):
         if line.strip():
             rows.append([field.strip() for field in line.split(separator)])
             if len(rows[-1]) != n_fields:

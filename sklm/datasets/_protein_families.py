@@ -7,8 +7,7 @@ from sklearn.utils import Bunch
 
 from sklm._core.checks import check_option
 from sklm.datasets._download import fetch
-from sklm.io import read_text
-from sklm.io._files import line_error
+from sklm.io._files import composed_lines, line_error
 
 _FAMILIES = ("fn3", "Pkinase", "RRM_1", "LuxC", "globins")
 _HELD_OUT = slice(3, None, 4)
@@ -58,7 +57,7 @@ def fetch_protein_family(name: str = "fn3", split: str = "train", *, verbose: in
 
 def _stockholm(path: Path) -> dict[str, str]:
     rows: dict[str, str] = defaultdict(str)
-    for number, line in enumerate(read_text(path), 1):
+    for number, line in enumerate(composed_lines(path, "utf-8"), 1):
         if line.strip() and not line.startswith(("#", "//")):
             if len(fields := line.split()) != 2:
                 raise line_error(path, number, "expected a name and a sequence. Fetch it again.")
@@ -67,6 +66,6 @@ def _stockholm(path: Path) -> dict[str, str]:
 
 
 def _fasta(path: Path) -> dict[str, str]:
-    records = "\n".join(["", *read_text(path)]).split("\n>")[1:]
+    records = "\n".join(["", *composed_lines(path, "utf-8")]).split("\n>")[1:]
     parts = (record.partition("\n") for record in records)
     return {title.split()[0]: "".join(residues.split()) for title, _, residues in parts}

@@ -5,10 +5,9 @@ import math
 import operator
 import os
 import re
-import unicodedata
 from itertools import dropwhile
 
-from sklm.io._files import PathLike, line_error, read_lines
+from sklm.io._files import PathLike, composed_lines, line_error
 
 Pair = tuple[str, str, float]
 
@@ -71,8 +70,8 @@ def read_analogies(path: PathLike, encoding: str) -> dict[str, list[list[str]]]:
 def _lines(path: PathLike, encoding: str) -> list[tuple[int, str]]:
     """Return the numbered lines that are neither blank nor comments."""
     return [
-        (number, unicodedata.normalize("NFC", line))
-        for number, line in enumerate(read_lines(path, encoding), 1)
+        (number, line)
+        for number, line in enumerate(composed_lines(path, encoding), 1)
         if line.strip() and not line.lstrip().startswith("#")
     ]
 

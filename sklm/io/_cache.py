@@ -44,10 +44,14 @@ def cached(name: str, recipe: State, model_type: type[M], build: Callable[[], M]
     return model
 
 
+def cache_folder() -> Path:
+    """Return the folder that ``SKLM_CACHE`` names, or else the user's."""
+    return Path(os.environ.get("SKLM_CACHE") or user_cache_path("sklm", appauthor=False))
+
+
 def cache_path(name: str) -> Path:
     """Return the file for a name, which may be of any length."""
-    folder = os.environ.get("SKLM_CACHE") or user_cache_path("sklm", appauthor=False)
-    return Path(folder, f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz")
+    return cache_folder() / f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz"
 
 
 def _store(path: Path, stamp: str, state: State) -> None:

@@ -1,25 +1,16 @@
 """CoNLL files: a token a line in columns, and a blank line after each sequence."""
 
-import csv
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from sklm._core.checks import check_integer
+from sklm.io._conll_rows import NEW_DOCUMENT, read_rows
 from sklm.io._files import PathLike, line_error, writing
 from sklm.io._tagged import Tagged, writable_sequences
-from sklm.io._text import read_text
 
 _TOKEN_HEADERS = {"form", "token", "tokens", "word", "words", "text"}
 _TAG_HEADERS = {"chunk", "label", "labels", "ner", "ner_tags", "pos", "tag", "tags", "upos", "xpos"}
 _SEQUENCE_HEADERS = {"sent_id", "sentence", "sentence #", "sentence id", "sentence_id"}
-_NEW_DOCUMENT = "-DOCSTART-"
-_SPACES = re.compile(" +")
-_ALL_QUOTED = re.compile(r'".*"\t".*"')
-_TITLE = re.compile("#+ ")
-
-_Rows = list[tuple[int, list[str]]]
 
 
 def read_conll(
@@ -74,7 +65,7 @@ def read_conll(
     X: list[list[str]] = []
     y: list[list[str]] = []
     width, sequence_at, sequence, is_open = 0, None, "", False
-    for number, fields in _rows(path, separator, encoding):
+    for number, fields in read_rows(path, separator, encoding):
         if not any(fields):
             is_open = is_open and sequence_at is not None
             continue
@@ -91,7 +82,7 @@ def read_conll(
         token, tag = _pick(fields, width, token_at, tag_at, path, number)
         if sequence_at is not None and fields[sequence_at] not in ("", sequence):
             sequence, is_open = fields[sequence_at], False
-        if token == _NEW_DOCUMENT:
+        if token == NEW_DOCUMENT:
             continue
         if not is_open:
             X.append([])
@@ -105,88 +96,6 @@ def read_conll(
             "token_column=1, tag_column=2, or use read_conllu for a CoNLL-U file."
         )
     return X, y
-
-
-def _rows(path: PathLike, separator: str | None, encoding: str) -> _Rows:
-    """Return the number and the fields of each line that is no comment."""
-    if separator is not None and (not isinstance(separator, str) or len(separator) != 1):
-        raise ValueError(f"separator must be one character or None; got {separator!r}.")
-    lines = list(read_text(path, encoding=encoding))
-    data = [line for line in lines if line.strip() and not line.startswith("#")]
-    if separator is None:
-        separator = "\t" if any("\t" in line.strip() for line in data or lines) else " "
-        if separator == " ":
-            _refuse_other_separators(path, lines, data)
-    # Between tabs a quote is a token like any other, unless every line is quoted.
-    quoted = separator not in " \t" or (
-        separator == "\t" and bool(data) and all(map(_ALL_QUOTED.fullmatch, data))
-    )
-    width = 2
-    for line in data[:1]:
-        with suppress(csv.Error):  # reported below, with its line
-            width = len(_split(line, separator, quoted))
-    rows = []
-    for number, line in enumerate(lines, 1):
-        try:
-            fields = _split(line, separator, quoted)
-        except csv.Error as error:
-            raise line_error(path, number, f"{error}. Check the quotes and separator.") from error
-        is_comment = fields[0] == "#" and fields[2:3] == ["="] if separator == " " else False
-        if not (line.startswith("#") and (len(fields) != width or is_comment)):
-            rows.append((number, fields))
-    return rows if separator == "\t" else _without_titles(path, lines, rows)
-
-
-def _without_titles(path: PathLike, lines: list[str], rows: _Rows) -> _Rows:
-    """Drop lines such as ``# Places``, which have as many fields as a token and its tag."""
-    doubtful, is_open = set(), False
-    for number, fields in rows:
-        if is_open or not _TITLE.match(lines[number - 1]):
-            is_open = any(fields)
-        else:
-            doubtful.add(number)
-    if not doubtful:
-        return rows
-    tags = {fields[-1] for number, fields in rows if number not in doubtful} | {"#"}
-    first = next(number for number, fields in rows if any(fields))
-    kept = []
-    for number, fields in rows:
-        if number in doubtful and fields[-1] not in tags:
-            line = lines[number - 1]
-            if any(map(str.islower, line)):
-                continue
-            if number == first:
-                raise line_error(
-                    path,
-                    number,
-                    f"{line!r:.60} may be a title, or a token with a tag that no other has. Remove "
-                    f"a title, or put the line '{_NEW_DOCUMENT} O' before a token.",
-                )
-        kept.append((number, fields))
-    return kept
-
-
-def _refuse_other_separators(path: PathLike, lines: list[str], data: list[str]) -> None:
-    """Refuse to split at spaces where a line such as ``New York;LOC`` would be misread."""
-    for mark in ";,|":
-        filled = [line for line in data if line.strip(mark + " ")]
-        if filled and all(mark in line[1:] for line in filled):
-            raise line_error(
-                path,
-                lines.index(filled[0]) + 1,
-                f"{filled[0]!r:.60} has {mark!r} in it, as every line does. Pass "
-                f"separator={mark!r} if that separates the columns, or separator=' ' if spaces do.",
-            )
-
-
-def _split(line: str, separator: str, quoted: bool) -> list[str]:
-    if separator == " ":
-        return _SPACES.split(line.strip(" \t"))
-    if quoted:
-        fields = next(csv.reader([line.rstrip(separator)], delimiter=separator, strict=True), [])
-    else:
-        fields = line.rstrip(" \t").split("\t")
-    return [field.strip(" ") for field in fields] or [""]
 
 
 def _pick(
@@ -248,12 +157,10 @@ def write_conll(path: PathLike, X: Any, y: Any) -> None:
     """
     with writing(path) as file:
         for row, pairs in enumerate(writable_sequences(X, y)):
-            if any(token == _NEW_DOCUMENT for token, _ in pairs):
-                raise ValueError(
-                    f"Row {row} of X has {_NEW_DOCUMENT}, which readers skip. Drop it."
-                )
+            if any(token == NEW_DOCUMENT for token, _ in pairs):
+                raise ValueError(f"Row {row} of X has {NEW_DOCUMENT}, which readers skip. Drop it.")
             if row == 0 and (_is_header(pairs[0]) or any(tag[-1] == '"' for _, tag in pairs)):
                 # A plain first line keeps readers from seeing a header, or a quoted file.
-                file.write(f"{_NEW_DOCUMENT}\tO\n\n")
+                file.write(f"{NEW_DOCUMENT}\tO\n\n")
             file.writelines(f"{token}\t{tag}\n" for token, tag in pairs)
             file.write("\n")

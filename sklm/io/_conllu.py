@@ -4,9 +4,8 @@ import re
 from typing import Any
 
 from sklm._core.checks import check_option
-from sklm.io._files import PathLike, line_error, writing
+from sklm.io._files import MAX_LINE_LENGTH, PathLike, composed_lines, line_error, writing
 from sklm.io._tagged import Tagged, writable_sequences
-from sklm.io._text import read_text
 
 _COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword token or an empty node
@@ -43,7 +42,7 @@ def read_conllu(path: PathLike, *, tag: str = "upos", encoding: str = "utf-8") -
     X: list[list[str]] = []
     y: list[list[str]] = []
     n_words = 0
-    for number, line in enumerate(read_text(path, encoding=encoding), 1):
+    for number, line in enumerate(composed_lines(path, encoding), 1):
         line = line.strip(" \t")
         if not line or line[0] == "#":
             continue
@@ -100,7 +99,10 @@ def write_conllu(path: PathLike, X: Any, y: Any, *, tag: str = "upos") -> None:
     fields = ["_"] * len(_COLUMNS)
     with writing(path) as file:
         for row, pairs in enumerate(writable_sequences(X, y), 1):
-            file.write(f"# sent_id = {row}\n# text = {' '.join(word for word, _ in pairs)}\n")
+            file.write(f"# sent_id = {row}\n")
+            comment = f"# text = {' '.join(word for word, _ in pairs)}"
+            if len(comment) <= MAX_LINE_LENGTH:  # or it could not be read back
+                file.write(comment + "\n")
             for position, (word, label) in enumerate(pairs, 1):
                 fields[0], fields[1], fields[column] = str(position), word, label
                 file.write("\t".join(fields) + "\n")

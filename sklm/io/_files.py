@@ -5,14 +5,20 @@ import codecs
 import gzip
 import lzma
 import os
+import unicodedata
 import uuid
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 PathLike = str | os.PathLike[str]
+
+MAX_LINE_LENGTH = 50_000_000  # characters, in every format but plain text
+DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)  # what reading a broken archive raises
+IF_DAMAGED = "Check that the file is whole, and that its name ends as its compression requires."
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
@@ -27,27 +33,35 @@ def line_error(path: PathLike, number: int, problem: str) -> ValueError:
     return ValueError(f"{os.fspath(path)}, line {number}: {problem}")
 
 
-def read_lines(path: PathLike, encoding: str) -> Generator[str, None, None]:
-    """Yield the lines of a file without their line ends or a byte-order mark."""
+def read_lines(
+    path: PathLike, encoding: str, limit: int = MAX_LINE_LENGTH
+) -> Generator[str, None, None]:
+    """Yield the lines of a file without their line ends or a byte-order mark.
+
+    A line of more than ``limit`` characters is refused, and the rest of it is never read.
+    """
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     remedy = "Pass the file's encoding, such as encoding='cp1252' or encoding='utf-16'."
     number = 0
     with open_file(Path(path), "rt", encoding=codec) as file:
         try:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(iter(partial(file.readline, limit + 1), ""), 1):
                 if number == 1 and "\0" in line:
                     raise line_error(path, 1, f"this is not {encoding} text. {remedy}")
-                yield line.removesuffix("\n")
+                if len(line := line.removesuffix("\n")) > limit:
+                    problem = f"it is longer than the limit of {limit:,} characters."
+                    raise line_error(path, number, f"{problem} Break the file into shorter lines.")
+                yield line
         except UnicodeDecodeError as error:
             number += 1 + error.object.count(b"\n", 0, error.start)
             raise line_error(path, number, f"this is not {encoding} text. {remedy}") from error
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise line_error(
-                path,
-                number + 1,
-                f"cannot read on ({error}). Check that the file is whole, and that its name ends "
-                "as its compression requires.",
-            ) from error
+        except DAMAGE as error:
+            raise line_error(path, number + 1, f"cannot read on ({error}). {IF_DAMAGED}") from error
+
+
+def composed_lines(path: PathLike, encoding: str, limit: int = MAX_LINE_LENGTH) -> Iterator[str]:
+    """Yield the lines as `read_lines` does, with their accents composed."""
+    return map(partial(unicodedata.normalize, "NFC"), read_lines(path, encoding, limit))
 
 
 @contextmanager

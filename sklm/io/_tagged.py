@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklm.text._batches import all_rows
+from sklm.text._scan import MAX_TOKEN_LENGTH
 from sklm.text._tags import flatten_tags, tag_rows
 
 Tagged = tuple[list[list[str]], list[list[str]]]
@@ -28,5 +29,10 @@ def writable_sequences(X: Any, y: Any) -> Iterator[list[tuple[str, str]]]:
                 raise ValueError(
                     f"Row {row} has the token or tag {field!r:.60}, which the format cannot hold. "
                     "Give a string that is not empty and has no tab, line break or outer space."
+                )
+            if len(field) > MAX_TOKEN_LENGTH:
+                raise ValueError(
+                    f"Row {row} has a token or tag of {len(field):,} characters, and the limit is "
+                    f"{MAX_TOKEN_LENGTH:,}. Cut it, or drop the row."
                 )
         yield list(zip(tokens, labels, strict=True))

@@ -1,14 +1,13 @@
 """Plain text, one sequence a line."""
 
 import os
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from sklm._core.storage import public
-from sklm.io._files import PathLike, read_lines
+from sklm.io._files import PathLike, composed_lines
+from sklm.text._batches import MAX_ROW_LENGTH
 
 
 @public("sklm.io")
@@ -37,7 +36,7 @@ class TextFile:
     encoding: str = "utf-8"
 
     def __iter__(self) -> Iterator[str]:
-        return map(partial(unicodedata.normalize, "NFC"), read_lines(self.path, self.encoding))
+        return composed_lines(self.path, self.encoding, MAX_ROW_LENGTH)
 
 
 def read_text(path: PathLike, *, encoding: str = "utf-8") -> TextFile:
