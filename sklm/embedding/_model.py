@@ -2,57 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Mask, Ragged, Singles
+from sklm._core.arrays import Floats, Ragged, Singles
 from sklm._core.storage import State, frozen, require, stored_array, stored_counts
 from sklm.embedding._contexts import Contexts
 from sklm.embedding._training import MAX_MAGNITUDE
+from sklm.embedding._word_counts import WordCounts
 from sklm.embedding._word_vectors import WordVectors
 from sklm.lm._model import Cost, Predictor
 from sklm.lm._spelling import SpellingModel
-from sklm.text._corpus import unite
 
 _SMALL_TABLE = 1 << 19  # numbers, up to which logits are computed in double precision
 _TILE_POSITIONS, _TILE_OUTCOMES = 256, 512  # logits scored at a time, few enough to stay in cache
-
-
-class WordCounts(NamedTuple):
-    """How often each token was seen, rare ones included, and how many sequences ended."""
-
-    vocabulary: Vocabulary
-    counts: Floats
-    n_ends: float
-
-    @property
-    def n_positions(self) -> float:
-        """The number of tokens and ends."""
-        return float(self.counts.sum()) + self.n_ends
-
-    def plus(self, other: "WordCounts") -> "WordCounts":
-        """Return the counts of both corpora, with a sorted vocabulary."""
-        union, own_ids, other_ids = unite(self.vocabulary, other.vocabulary)
-        counts = np.zeros(len(union))
-        counts[own_ids] += self.counts
-        counts[other_ids] += other.counts
-        return WordCounts(union, counts, self.n_ends + other.n_ends)
-
-    def by_frequency(self, kept: Mask) -> Vocabulary:
-        """Return some of the tokens, the most frequent first."""
-        ids = np.flatnonzero(kept)
-        order = ids[np.argsort(-self.counts[ids], kind="stable")]
-        return Vocabulary(map(self.vocabulary.words.__getitem__, order.tolist()))
-
-    def unigrams(self, vocabulary: Vocabulary) -> Floats:
-        """Return the frequency of each outcome. Unknown tokens count as seen at least once."""
-        known = self.counts[self.vocabulary.lookup(vocabulary.words)]
-        unknown = max(self.counts.sum() - known.sum(), min(known.min(initial=1), 1))
-        counts = np.append(known, [self.n_ends, unknown])
-        return np.maximum(counts / counts.sum(), 1e-30)
 
 
 @dataclass(eq=False)
@@ -83,6 +49,10 @@ class EmbeddingModel(Predictor, kind="embedding"):
     @cached_property
     def _outputs(self) -> NDArray[Any]:
         return self.table[:-1].astype("f8" if self.table.size <= _SMALL_TABLE else "f4", copy=False)
+
+    @cached_property
+    def _word_vectors(self) -> WordVectors:
+        return WordVectors(self.words.words, self.table[: len(self.words)])
 
     def _framed(self, sequences: Ragged) -> Ragged:
         end, ids = len(self.vocabulary), sequences.values
@@ -132,7 +102,7 @@ class EmbeddingModel(Predictor, kind="embedding"):
         """Return the estimator's public fitted attributes."""
         return {
             **super().attributes(),
-            "word_vectors_": WordVectors(self.words.words, self.table[: len(self.words)]),
+            "word_vectors_": self._word_vectors,
             "loss_curve_": self.losses.copy(),
             "n_iter_": len(self.losses),
         }

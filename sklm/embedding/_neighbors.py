@@ -1,5 +1,6 @@
 """Compare vectors, dense or sparse, and search a table of them tile by tile."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,17 @@ from sklm._core.arrays import Floats, Ids
 SIMILARITIES = ("cosine", "dot")
 DISTANCES = ("l1", "l2")
 
-QUERY_TILE = 256
-TABLE_TILE = 4096
+QUERY_TILE, TABLE_TILE = 256, 4096  # rows compared at a time
 
 
 def dense(rows: Any) -> NDArray[Any]:
     """Return rows as a NumPy array."""
     return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def query_tiles(rows: Any) -> Iterator[Any]:
+    """Cut an array into the batches that `search` takes."""
+    return (rows[start : start + QUERY_TILE] for start in range(0, len(rows), QUERY_TILE))
 
 
 def inverse_norms(rows: Any) -> Floats:
@@ -55,23 +60,32 @@ def search(
         queries = unit(queries)
     if sparse.issparse(table):
         queries = sparse.csr_array(queries)
-    ids = np.empty((queries.shape[0], 0), np.int32)
-    best = np.empty(ids.shape)
-    for start in range(0, table.shape[0], TABLE_TILE):
-        stop = start + TABLE_TILE
+    each = np.arange(queries.shape[0])[:, None]
+    ids, best = np.empty((len(each), 0), np.int32), np.empty((len(each), 0))
+    # Products copy no rows of the table, so fewer queries leave room for more of those.
+    step = TABLE_TILE * (max(QUERY_TILE // len(each), 1) if metric in SIMILARITIES else 1)
+    for start in range(0, table.shape[0], step):
+        stop = start + step
         closeness = _closeness(queries, table[start:stop], metric)
         if metric == "cosine":
             closeness *= scales[start:stop].astype(closeness.dtype)
         rows, columns = np.nonzero((start <= left_out) & (left_out < stop))
         closeness[rows, left_out[rows, columns] - start] = -np.inf
         found = top_k(closeness, k)
-        ids = np.hstack([ids, found + start])
-        best = np.hstack([best, np.take_along_axis(closeness, found, 1)])
-        kept = top_k(best, k)
-        ids, best = np.take_along_axis(ids, kept, 1), np.take_along_axis(best, kept, 1)
+        ids = np.concatenate([ids, found + start], axis=1)
+        best = np.concatenate([best, closeness[each, found]], axis=1)
+        if start:
+            kept = top_k(best, k)
+            ids, best = ids[each, kept], best[each, kept]
     if metric == "cosine":
         np.clip(best, -1, 1, out=best, where=np.isfinite(best))
     return ids, -best if metric in DISTANCES else best
+
+
+def analogies(table: Any, scales: Floats, questions: Ids, k: int) -> tuple[Ids, Floats]:
+    """Search for ``b - a + c``, where each question holds the ids of ``a``, ``b`` and ``c``."""
+    a, b, c = (unit(table[ids]) for ids in questions.T)
+    return search(table, scales, b - a + c, questions, k, "cosine")
 
 
 def _closeness(queries: Any, rows: Any, metric: str) -> NDArray[Any]:

@@ -18,14 +18,17 @@ from sklm._core.checks import (
 )
 from sklm._core.threads import count_threads
 from sklm.embedding._exact import ExactSoftmax
-from sklm.embedding._model import EmbeddingModel, WordCounts
+from sklm.embedding._model import EmbeddingModel
 from sklm.embedding._sampled import MAX_NEGATIVES, SampledSoftmax
 from sklm.embedding._solver import Solver
 from sklm.embedding._stream import Stream
 from sklm.embedding._training import train
+from sklm.embedding._word_counts import WordCounts
 from sklm.lm._spelling import SpellingModel
 
 MAX_COMPONENTS = 10_000
+
+_DEVICE = re.compile(r"(torch-)?cpu|cuda(:\d+)?")
 
 # What "auto" means.
 _LARGE_VOCABULARY = 1000
@@ -58,9 +61,7 @@ class Plan:
         self.n_negatives = check_integer("n_negatives", given.n_negatives, 1, MAX_NEGATIVES)
         self.subsample = check_number("subsample", given.subsample, 0, 1)
         self.device = given.device
-        if not isinstance(self.device, str) or not re.fullmatch(
-            r"(torch-)?cpu|cuda(:\d+)?", self.device
-        ):
+        if not (isinstance(self.device, str) and _DEVICE.fullmatch(self.device)):
             raise ValueError(f"device must be 'cpu', 'cuda' or 'torch-cpu'; got {self.device!r}.")
         if self.device != "cpu":
             if self.solver == "sampled":

@@ -1,21 +1,24 @@
-"""Check the words, matrices and attribute tables that word vectors are made of."""
+"""Check and store the words and the matrix that word vectors are made of."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, KeysView, Set
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from sklm._core.storage import frozen
+from sklm._core.arrays import Singles
+from sklm._core.storage import frozen, stored_array
+from sklm.embedding._neighbors import dense
+
+_SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def check_words(words: Any) -> list[str]:
     """Return a list of plain strings."""
-    if isinstance(words, str | bytes | Set) and not isinstance(words, type({}.keys())):
+    is_unordered = isinstance(words, Set) and not isinstance(words, KeysView)
+    if is_unordered or isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise ValueError(f"words must be a list of strings, in order; got {words!r:.60}.")
-    if not isinstance(words, Iterable):
-        raise ValueError(f"words must be a list of strings; got {words!r:.60}.")
     words = list(words)
     for row, word in enumerate(words):
         if not isinstance(word, str):
@@ -57,58 +60,30 @@ def check_matrix(vectors: Any, words: list[str]) -> Any:
     return matrix
 
 
-def read_attributes(table: Any) -> tuple[list[Any], Any]:
-    """Return the words and the rows of a DataFrame or a mapping."""
-    if hasattr(table, "columns"):
-        return _of_frame(table)
-    if not isinstance(table, Mapping):
+def check_points(query: Any, width: int) -> Singles:
+    """Return a vector, or a matrix of them, to search near."""
+    try:
+        with np.errstate(over="ignore"):
+            points = np.asarray(dense(query), np.float32)
+    except (TypeError, ValueError):
+        points = np.empty((), np.float32)
+    if points.ndim not in (1, 2) or points.shape[-1] != width or not np.isfinite(points).all():
         raise ValueError(
-            f"table must be a DataFrame, or map words to their attributes; got {table!r:.60}."
+            f"query must be a word, a vector of {width} finite numbers, or a list of either kind; "
+            f"got {query!r:.60}."
         )
-    for word, row in table.items():
-        values = row.values() if isinstance(row, Mapping) else [row]
-        if any(isinstance(value, str) for value in values):
-            raise ValueError(
-                f"The attributes of {word!r} are {row!r:.60}. Give a list of names, such as "
-                "['red', 'round'], a list of numbers, or a dict of numbers by name."
-            )
-    rows = list(map(_named, table.values()))
-    if all(row is None for row in rows):
-        return list(table), list(table.values())
-    named = [row for row in rows if row is not None]
-    if len(named) < len(rows):
-        raise ValueError(
-            f"The attributes of {list(table)[rows.index(None)]!r} have no names, but others have. "
-            "Give every word a list of numbers, or every word a dict or a list of names."
-        )
-    names = sorted({name for row in named for name in row}, key=str)
-    return list(table), [[row.get(name, 0) for name in names] for row in named]
+    return points
 
 
-def _named(row: Any) -> Mapping[Any, Any] | None:
-    """Return a word's attributes by name, or None if they go by position."""
-    if isinstance(row, Mapping):
-        return row
-    if isinstance(row, Set | list | tuple) and all(isinstance(name, str) for name in row):
-        return dict.fromkeys(row, 1)
-    return None
+def matrix_state(matrix: Any) -> Any:
+    """Return a dense matrix as it is, and a sparse one as a dict of arrays."""
+    if not sparse.issparse(matrix):
+        return matrix
+    return {**{name: getattr(matrix, name) for name in _SPARSE_PARTS}, "shape": list(matrix.shape)}
 
 
-def _of_frame(frame: Any) -> tuple[list[Any], Any]:
-    columns = [frame[name].to_list() for name in frame.columns]
-    names = list(frame.columns)
-    if columns and any(isinstance(value, str) for value in columns[0]):
-        words, names = columns.pop(0), names[1:]
-    else:
-        words = list(getattr(frame, "index", [None]))
-        if not any(isinstance(word, str) for word in words):
-            raise ValueError("The table has no words. Put them in its first column or its index.")
-    matrix = np.empty((len(words), len(names)))
-    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-        try:
-            matrix[:, position] = column
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"The column {name!r} must hold a number or a boolean for each word ({error})."
-            ) from error
-    return words, matrix
+def stored_matrix(state: Any) -> Any:
+    """Undo `matrix_state`. The result has yet to pass `check_matrix`."""
+    if isinstance(state, dict):
+        return sparse.csr_array(tuple(state[name] for name in _SPARSE_PARTS), tuple(state["shape"]))
+    return stored_array(state, "vectors", np.float32, (None, None))

@@ -3,11 +3,9 @@
 Memory is never reserved on a header's word: it grows with what has really been read.
 """
 
-import lzma
 import os
 import re
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
@@ -17,8 +15,18 @@ from typing import IO, Any
 import numpy as np
 
 from sklm._core.arrays import Singles
+from sklm._core.checks import check_flag, check_integer
 from sklm.embedding._neighbors import dense
-from sklm.io._files import PathLike, line_error, open_file, read_lines, writing
+from sklm.io._files import (
+    DAMAGE,
+    IF_DAMAGED,
+    MAX_LINE_LENGTH,
+    PathLike,
+    line_error,
+    open_file,
+    read_lines,
+    writing,
+)
 
 Entry = tuple[str, bytes]  # a word, and its vector as little-endian float32
 Table = tuple[list[str], Singles]
@@ -26,22 +34,23 @@ Table = tuple[list[str], Singles]
 _HEADER = re.compile(r"\s*([0-9]{1,18})\s+([1-9][0-9]{0,8})\s*")
 _UNWRITABLE = re.compile("[ \t\n\r\v\f\0\ud800-\udfff]")
 _NUMBERS_AS_TEXT = re.compile(rb"[-+.0-9eE\s]{8,}")
-_MAX_WORD = 1 << 16  # bytes
 _BLOCK = 1 << 20  # bytes
 _IF_TEXT = "Check that the file is whole and its header right. If it is text, pass binary=False."
 
 
-def is_binary(path: PathLike) -> bool:
-    """Tell whether a file is named as a binary one, compressed or not."""
+def is_binary(path: PathLike, binary: bool | None) -> bool:
+    """Return ``binary`` or, for None, whether a file is named as a binary one."""
+    if binary is not None:
+        return check_flag("binary", binary)
     return ".bin" in [suffix.lower() for suffix in Path(path).suffixes[-2:]]
 
 
-def read_text(path: PathLike, has_header: bool, limit: int | None, encoding: str) -> Table:
+def read_text(path: PathLike, limit: int | None, encoding: str, *, has_header: bool) -> Table:
     """Read lines of a word and its numbers."""
     with closing(read_lines(path, encoding)) as lines, np.errstate(over="ignore"):
         filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         if (first := next(filled, None)) is None:
-            raise ValueError(f"{os.fspath(path)} is empty.")
+            raise ValueError(f"{os.fspath(path)} is empty. Restore the file.")
         if has_header:
             count, width = _header(path, *first)
         else:
@@ -58,11 +67,8 @@ def read_binary(path: PathLike, limit: int | None, encoding: str) -> Table:
             count, width = _header(path, 1, file.readline(100).decode("latin-1"))
             entries = _binary_entries(path, file, width, encoding)
             words, vectors = _collect(path, entries, count, width, limit)
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(
-                f"{os.fspath(path)} cannot be read ({error}). Check that the file is whole, and "
-                "that its name ends as its compression requires."
-            ) from error
+        except DAMAGE as error:
+            raise ValueError(f"{os.fspath(path)} cannot be read ({error}). {IF_DAMAGED}") from error
     # Numbers in text can happen to take four bytes each.
     if _NUMBERS_AS_TEXT.fullmatch(vectors[:100].tobytes()):
         raise ValueError(f"{os.fspath(path)} is a text file. Pass binary=False.")
@@ -133,25 +139,29 @@ def _text_entry(path: PathLike, number: int, line: str, width: int) -> Entry:
 
 def _binary_entries(path: PathLike, file: IO[bytes], width: int, encoding: str) -> Iterator[Entry]:
     buffer, number = bytearray(), 1
+
+    def fault(problem: str) -> ValueError:
+        return ValueError(f"{os.fspath(path)}, word {number}: {problem} {_IF_TEXT}")
+
     while True:
-        space = buffer.find(b" ", 0, _MAX_WORD)
+        space = buffer.find(b" ")
         end = space + 1 + 4 * width
         if space < 0 or end > len(buffer):
-            if (space >= 0 or len(buffer) < _MAX_WORD) and (block := file.read(_BLOCK)):
+            if len(buffer) > MAX_LINE_LENGTH:
+                raise fault(f"its entry is longer than the limit of {MAX_LINE_LENGTH:,} bytes.")
+            if block := file.read(_BLOCK):
                 buffer += block
                 continue
             if not buffer.strip():
                 return
-            raise ValueError(f"{os.fspath(path)}, word {number}: it is cut short. {_IF_TEXT}")
+            raise fault("it is cut short.")
         try:
             word = buffer[:space].lstrip(b"\n").decode(encoding)  # some writers end each vector
         except UnicodeDecodeError as error:
-            raise ValueError(
-                f"{os.fspath(path)}, word {number}: it is not {encoding} text. Pass the file's "
-                f"encoding, such as encoding='latin-1'. {_IF_TEXT}"
-            ) from error
+            remedy = "Pass the file's encoding, such as encoding='latin-1'."
+            raise fault(f"it is not {encoding} text. {remedy}") from error
         if "\n" in word or "\0" in word:
-            raise ValueError(f"{os.fspath(path)}, word {number}: {word!r:.40} is none. {_IF_TEXT}")
+            raise fault(f"{word!r:.40} is not a word.")
         yield word, bytes(buffer[space + 1 : end])
         del buffer[:end]
         number += 1
@@ -161,6 +171,7 @@ def _collect(
     path: PathLike, entries: Iterable[Entry], count: int | None, width: int, limit: int | None
 ) -> Table:
     """Gather the first ``limit`` entries, and hold them against the ``count`` of the header."""
+    limit = None if limit is None else check_integer("limit", limit, 1)
     words: dict[str, None] = {}
     data, repeated = bytearray(), []
     is_partial = limit is not None and (count is None or limit < count)

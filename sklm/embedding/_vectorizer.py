@@ -1,87 +1,23 @@
 """One vector for each document, pooled from word vectors."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 
-from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Objects, Singles, object_array
 from sklm._core.checks import check_number, check_option
-from sklm._core.estimator import Estimator, Model
-from sklm._core.storage import State, public, require, stored_array, stored_counts
+from sklm._core.estimator import Estimator
+from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.embedding._language_model import EmbeddingLanguageModel
+from sklm.embedding._neighbors import unit
+from sklm.embedding._pooler import Pooler
 from sklm.embedding._word_vectors import WordVectors
 from sklm.text._batches import Batch, all_rows, batches
-from sklm.text._corpus import NO_TOKENS
-from sklm.text._splitter import Splitter
 from sklm.text._tokenizer import TokenizerLike, make_splitter
-
-
-@dataclass(eq=False)
-class Pooler(Model):
-    """A weighted mean of word vectors, less its part along one direction."""
-
-    word_vectors: WordVectors
-    weights: Floats
-    direction: Floats  # of length 1, or 0 to remove nothing
-    by_weight: bool  # whether the sum is divided by that of the weights, or by the word count
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.word_vectors.words)
-
-    def count(self, batch: Batch, splitter: Splitter) -> sparse.csr_array:
-        """Return an entry of 1 for each token of each document that has a vector."""
-        size = len(self._vocabulary)
-        ids, offsets = splitter.encode(batch, self._vocabulary, Vocabulary())
-        known = ids < size
-        starts = np.append(0, known.cumsum())[offsets]
-        arrays = (np.ones(starts[-1], np.float32), ids[known], starts)
-        return sparse.csr_array(arrays, (len(batch.rows), size))
-
-    def pool(self, batch: Batch, splitter: Splitter) -> Singles:
-        """Return a row for each document."""
-        tokens = self.count(batch, splitter)
-        tokens.data[:] = self.weights[tokens.indices]
-        totals = tokens.sum(axis=1) if self.by_weight else np.diff(tokens.indptr)
-        sums = tokens @ self.word_vectors.vectors
-        means = sums.toarray() if sparse.issparse(sums) else sums
-        means /= np.where(totals > 0, totals, 1)[:, None]
-        if self.direction.any():
-            means -= np.outer((means * self.direction).sum(axis=1), self.direction)
-        return means.astype(np.float32, copy=False)
-
-    def attributes(self) -> dict[str, Any]:
-        """Return the estimator's public fitted attributes."""
-        return {"word_vectors_": self.word_vectors, "weights_": self.weights.copy()}
-
-    def to_state(self) -> State:
-        """Return the arrays."""
-        return {
-            "word_vectors": self.word_vectors.to_state(),
-            "weights": self.weights,
-            "direction": self.direction,
-            "by_weight": self.by_weight,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Check a stored state and rebuild the model."""
-        word_vectors = WordVectors.from_state(state["word_vectors"])
-        n_words, size = word_vectors.vectors.shape
-        direction = stored_array(state["direction"], "the direction", np.float64, (size,))
-        require((np.abs(direction) < 2).all(), "the direction is not of length 1")
-        weights = stored_counts(state["weights"], "the weights", (n_words,))
-        require(weights.max(initial=0) < 1e6, "the weights are out of range")
-        return cls(word_vectors, weights, direction, bool(state["by_weight"]))
 
 
 @public("sklm")
@@ -191,26 +127,12 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
         splitter = make_splitter(self.tokenizer)
         if pooling != "mean":
             X = _repeatable(X)
-        word_vectors = self._word_vectors(X)
-        n_words, size = word_vectors.vectors.shape
-        pooler = Pooler(word_vectors, np.ones(n_words), np.zeros(size), pooling != "sif")
-        if pooling == "mean":
-            return self._adopt(pooler)
-
-        counts, n_documents = np.zeros(n_words), 0
-        for batch in batches(X):
-            tokens, n_documents = pooler.count(batch, splitter), batch.stop
-            if pooling == "tfidf":
-                tokens.sum_duplicates()
-            np.add.at(counts, tokens.indices, 1)
-        if not counts.any():
-            raise ValueError(f"{NO_TOKENS} Only words that have a vector count.")
+        pooler = Pooler.mean(self._word_vectors(X))
         if pooling == "tfidf":
-            return self._adopt(
-                replace(pooler, weights=1 + np.log((1 + n_documents) / (1 + counts)))
-            )
-        pooler = replace(pooler, weights=smoothing / (smoothing + counts / counts.sum()))
-        return self._adopt(replace(pooler, direction=_main_direction(pooler, X, splitter)))
+            pooler = pooler.with_tfidf(X, splitter)
+        elif pooling == "sif":
+            pooler = pooler.with_sif(X, splitter, smoothing)
+        return self._adopt(pooler)
 
     def transform(self, X: Any) -> Singles:
         """Pool the word vectors of each document.
@@ -223,11 +145,18 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
         -------
         ndarray of shape (n_sequences, n_components), dtype=float32
         """
+        if hasattr(X, "iloc") and X.ndim == 1:
+            # Under set_output, scikit-learn 1.6 keeps the index of a DataFrame but not of a Series.
+            return EmbeddingVectorizer.transform(self, X.to_frame("text"))
         pooler, splitter = self._fitted(), make_splitter(self.tokenizer)
-        parts = thread_map(lambda batch: pooler.pool(batch, splitter), batches(X), self.n_jobs)
-        rows = np.concatenate([np.empty((0, len(pooler.direction)), np.float32), *parts])
-        scaling = check_option("norm", self.norm, ("l2", None)) and len(rows)
-        return normalize(rows, copy=False) if scaling else rows
+        norm = check_option("norm", self.norm, ("l2", None))
+
+        def work(batch: Batch) -> Singles:
+            rows = pooler.pool(batch, splitter)
+            return unit(rows) if norm else rows
+
+        parts = thread_map(work, batches(X), self.n_jobs)
+        return np.concatenate([np.empty((0, len(pooler.direction)), np.float32), *parts])
 
     def fit_transform(self, X: Any, y: Any = None) -> Singles:
         """Fit to documents and transform them.
@@ -269,9 +198,8 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
             )
         model = EmbeddingLanguageModel(unknown="token")
         shared = model.get_params(deep=False).keys() & self.get_params(deep=False).keys()
-        return (
-            model.set_params(**{name: getattr(self, name) for name in shared}).fit(X).word_vectors_
-        )
+        model.set_params(**{name: getattr(self, name) for name in shared})
+        return model.fit(X).word_vectors_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -281,15 +209,3 @@ class EmbeddingVectorizer(TransformerMixin, Estimator[Pooler]):
 
 def _repeatable(X: Any) -> Any:
     return all_rows(X) if isinstance(X, Iterator) else X
-
-
-def _main_direction(pooler: Pooler, X: Any, splitter: Splitter) -> Floats:
-    """Return the first singular vector of the pooled documents, without holding them all."""
-    size = len(pooler.direction)
-    if size > 10_000:
-        raise ValueError(f"pooling='sif' takes vectors of up to 10,000 numbers, not {size:,}.")
-    gram = np.zeros((size, size))
-    for batch in batches(X):
-        rows = pooler.pool(batch, splitter).astype(np.float64)
-        gram += rows.T @ rows
-    return np.linalg.eigh(gram).eigenvectors[:, -1].copy()

@@ -1,20 +1,26 @@
 """A vector for each word, and the questions that one can ask of them."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Singles
-from sklm._core.checks import check_flag, check_integer, check_option
-from sklm._core.storage import FORMAT_VERSION, State, public, restoring, stored_array
-from sklm.embedding import _neighbors, _question_files, _vector_files
-from sklm.embedding._neighbors import DISTANCES, QUERY_TILE, SIMILARITIES, dense, unit
-from sklm.embedding._tables import check_matrix, check_words, read_attributes
+from sklm._core.checks import check_integer, check_option
+from sklm._core.storage import FORMAT_VERSION, State, public, restoring
+from sklm.embedding import _evaluation, _neighbors, _vector_files
+from sklm.embedding._attributes import read_attributes
+from sklm.embedding._neighbors import DISTANCES, SIMILARITIES, dense, query_tiles
+from sklm.embedding._tables import (
+    check_matrix,
+    check_points,
+    check_words,
+    matrix_state,
+    stored_matrix,
+)
 from sklm.io._files import PathLike
 
 Ranking = list[tuple[str, float]]
@@ -122,10 +128,9 @@ class WordVectors:
         -------
         WordVectors
         """
-        limit = _check_limit(limit)
-        if _is_binary(path, binary):
+        if _vector_files.is_binary(path, binary):
             return cls(*_vector_files.read_binary(path, limit, encoding))
-        return cls(*_vector_files.read_text(path, True, limit, encoding))
+        return cls(*_vector_files.read_text(path, limit, encoding, has_header=True))
 
     @classmethod
     def from_glove(
@@ -142,7 +147,7 @@ class WordVectors:
         -------
         WordVectors
         """
-        return cls(*_vector_files.read_text(path, False, _check_limit(limit), encoding))
+        return cls(*_vector_files.read_text(path, limit, encoding, has_header=False))
 
     def to_word2vec(self, path: PathLike, *, binary: bool | None = None) -> None:
         """Write a word2vec file. A word that is empty or holds a space or a line end is refused.
@@ -152,7 +157,7 @@ class WordVectors:
         path, binary
             As in :meth:`from_word2vec`.
         """
-        binary = _is_binary(path, binary)
+        binary = _vector_files.is_binary(path, binary)
         _vector_files.write(path, self.words, self._vectors, has_header=True, binary=binary)
 
     def to_glove(self, path: PathLike) -> None:
@@ -239,12 +244,12 @@ class WordVectors:
             query = list(query)
         rankings: list[Ranking] = []
         if _are_words(query):
-            for ids in _tiles(self._ids(query)):
-                rankings += self._rank(self._vectors[ids], ids[:, None], k, metric)
+            for ids in query_tiles(self._ids(query)):
+                rankings += self._search(self._vectors[ids], ids[:, None], k, metric)
             return rankings
-        points = self._check_points(query)
-        for rows in _tiles(np.atleast_2d(points)):
-            rankings += self._rank(rows, np.empty((len(rows), 0), np.int32), k, metric)
+        points = check_points(query, self._vectors.shape[1])
+        for rows in query_tiles(np.atleast_2d(points)):
+            rankings += self._search(rows, np.empty((len(rows), 0), np.int32), k, metric)
         return rankings if points.ndim == 2 else rankings[0]
 
     def analogy(self, a: str, b: str, c: str, k: int = 10) -> Ranking:
@@ -261,7 +266,8 @@ class WordVectors:
         list of (str, float)
             The words with the largest cosine to ``b - a + c``, each of these scaled to length 1.
         """
-        return self._answer(self._ids([a, b, c])[None], check_integer("k", k, 1))[0]
+        question, k = self._ids([a, b, c])[None], check_integer("k", k, 1)
+        return self._rankings(*_neighbors.analogies(self._vectors, self._scales, question, k))[0]
 
     def evaluate_similarity(self, path: PathLike, *, encoding: str = "utf-8") -> dict[str, Any]:
         """Compare cosines with people's scores of word pairs, such as WordSim-353 or MEN.
@@ -282,18 +288,7 @@ class WordVectors:
             The ``"spearman"`` and ``"pearson"`` correlations, NaN where undefined; ``"n_pairs"``
             in the file; and ``"coverage"``, the share of these that were used.
         """
-        pairs = _question_files.read_pairs(path, encoding)
-        ids = self._find([pair[:2] for pair in pairs])
-        covered = _covered(ids, path)
-        scores = np.array([pair[2] for pair in pairs])[covered]
-        cosines = _neighbors.paired_cosines(*(self._vectors[side] for side in ids[covered].T))
-        varies = np.ptp(scores) > 0 and np.ptp(cosines) > 1e-9
-        return {
-            "spearman": float(stats.spearmanr(scores, cosines)[0]) if varies else np.nan,
-            "pearson": float(stats.pearsonr(scores, cosines)[0]) if varies else np.nan,
-            "n_pairs": len(pairs),
-            "coverage": float(covered.mean()),
-        }
+        return _evaluation.evaluate_similarity(self._vocabulary, self._vectors, path, encoding)
 
     def evaluate_analogies(self, path: PathLike, *, encoding: str = "utf-8") -> dict[str, Any]:
         """Count the questions to which :meth:`analogy` gives the right first answer.
@@ -313,31 +308,11 @@ class WordVectors:
             ``"coverage"``, the share of these that were used; and ``"sections"``, the same three
             for each section, whose accuracy is NaN if none of its questions was used.
         """
-        sections = _question_files.read_analogies(path, encoding)
-        ids = self._find([question for section in sections.values() for question in section])
-        covered = _covered(ids, path)
-        right = np.zeros(len(ids), bool)
-        for rows in _tiles(np.flatnonzero(covered)):
-            for row, best in zip(rows, self._answer(ids[rows, :3], 1), strict=True):
-                right[row] = bool(best) and best[0][0] == self.words[ids[row, 3]]
-
-        def summary(rows: Any) -> dict[str, Any]:
-            used = int(covered[rows].sum())
-            accuracy = int(right[rows].sum()) / used if used else np.nan
-            return {"accuracy": accuracy, "n_questions": len(rows), "coverage": used / len(rows)}
-
-        everything = np.arange(len(ids))
-        parts = np.split(everything, np.cumsum(list(map(len, sections.values())))[:-1])
-        by_section = dict(zip(sections, map(summary, parts), strict=True))
-        return {**summary(everything), "sections": by_section}
+        return _evaluation.evaluate_analogies(self._vocabulary, self._vectors, path, encoding)
 
     def to_state(self) -> State:
         """Return the words and vectors as arrays and plain containers, with a format version."""
-        vectors = self._vectors
-        if sparse.issparse(vectors):
-            parts = {name: getattr(vectors, name) for name in ("data", "indices", "indptr")}
-            vectors = {**parts, "shape": list(vectors.shape)}
-        words = self._vocabulary.to_state()
+        words, vectors = self._vocabulary.to_state(), matrix_state(self._vectors)
         return {"format_version": FORMAT_VERSION, "words": words, "vectors": vectors}
 
     @classmethod
@@ -352,13 +327,8 @@ class WordVectors:
 
     def __setstate__(self, state: State) -> None:
         with restoring("WordVectors object", state.get("format_version")):
-            vocabulary, stored = Vocabulary.from_state(state["words"]), state["vectors"]
-            if isinstance(stored, dict):
-                parts = stored["data"], stored["indices"], stored["indptr"]
-                matrix = sparse.csr_array(parts, shape=tuple(stored["shape"]))
-            else:
-                matrix = stored_array(stored, "vectors", np.float32, (None, None))
-            self._vectors = check_matrix(matrix, list(vocabulary.words))
+            vocabulary = Vocabulary.from_state(state["words"])
+            self._vectors = check_matrix(stored_matrix(state["vectors"]), list(vocabulary.words))
         self._vocabulary = vocabulary
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -387,68 +357,22 @@ class WordVectors:
     def _ids(self, words: Iterable[str]) -> Ids:
         words = check_words(words)
         ids = self._vocabulary.lookup(words)
-        for row in np.flatnonzero(ids < 0)[:1]:
-            word = words[row]
+        if -1 in (found := ids.tolist()):
+            word = words[found.index(-1)]
             hint = f", but {word.lower()!r} has" if word.lower() in self else ""
             raise KeyError(f"{word!r} has no vector{hint}. Test for a word with `in`.")
         return ids
 
-    def _find(self, rows: Sequence[Sequence[str]]) -> Ids:
-        """Return the id of each word, or else of its lower case, or else -1."""
-        words = [word for row in rows for word in row]
-        ids = self._vocabulary.lookup(words)
-        lowered = self._vocabulary.lookup([word.lower() for word in words])
-        return np.where(ids < 0, lowered, ids).reshape(len(rows), -1)
+    def _search(self, queries: Any, left_out: Ids, k: int, metric: str) -> list[Ranking]:
+        found = _neighbors.search(self._vectors, self._scales, queries, left_out, k, metric)
+        return self._rankings(*found)
 
-    def _check_points(self, query: Any) -> Singles:
-        width = self._vectors.shape[1]
-        problem = (
-            f"query must be a word, a vector of {width} finite numbers, or a list of either kind; "
-            f"got {query!r:.60}."
-        )
-        try:
-            with np.errstate(over="ignore"):
-                points = np.asarray(dense(query), np.float32)
-        except (TypeError, ValueError) as error:
-            raise ValueError(problem) from error
-        if points.ndim not in (1, 2) or points.shape[-1] != width or not np.isfinite(points).all():
-            raise ValueError(problem)
-        return points
-
-    def _answer(self, questions: Ids, k: int) -> list[Ranking]:
-        a, b, c = (unit(self._vectors[ids]) for ids in questions.T)
-        return self._rank(b - a + c, questions, k, "cosine")
-
-    def _rank(self, queries: Any, left_out: Ids, k: int, metric: str) -> list[Ranking]:
-        ids, scores = _neighbors.search(self._vectors, self._scales, queries, left_out, k, metric)
+    def _rankings(self, ids: Ids, scores: Floats) -> list[Ranking]:
         words = self.words
         return [
             [(words[i], score) for i, score in zip(*row, strict=True) if abs(score) < np.inf]
             for row in zip(ids.tolist(), scores.tolist(), strict=True)
         ]
-
-
-def _tiles(rows: Any) -> Iterator[Any]:
-    return (rows[start : start + QUERY_TILE] for start in range(0, len(rows), QUERY_TILE))
-
-
-def _covered(ids: Ids, path: PathLike) -> Any:
-    """Tell in which rows of a file every word has a vector."""
-    covered = (ids >= 0).all(axis=1)
-    if not covered.any():
-        raise ValueError(
-            f"Every row of {os.fspath(path)} has a word without a vector. Check the file's "
-            "language and columns, or learn the vectors from more text."
-        )
-    return covered
-
-
-def _check_limit(limit: Any) -> int | None:
-    return None if limit is None else check_integer("limit", limit, 1)
-
-
-def _is_binary(path: PathLike, binary: Any) -> bool:
-    return _vector_files.is_binary(path) if binary is None else check_flag("binary", binary)
 
 
 def _are_words(query: Any) -> bool:

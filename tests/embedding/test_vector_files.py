@@ -93,3 +93,10 @@ def test_a_word2vec_file_is_not_taken_for_glove(tmp_path):
     WV.to_word2vec(tmp_path / "v")
     with pytest.raises(ValueError, match="from_word2vec"):
         WordVectors.from_glove(tmp_path / "v")
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.bin"])
+def test_the_longest_token_is_read_back(name, tmp_path):
+    words = ("語" * 1_000_000, "tea")
+    WordVectors(words, [[1], [2]]).to_word2vec(tmp_path / name)
+    assert WordVectors.from_word2vec(tmp_path / name).words == words

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
@@ -95,6 +96,13 @@ def test_named_output():
         assert frame.index.tolist() == [7, 3, 5]
         assert_array_equal(frame, given().fit_transform(X))
     assert given().set_output(transform="polars").fit_transform(QUERIES).columns == names
+
+
+def test_named_output_lines_up_with_other_columns():
+    X = pd.DataFrame({"query": QUERIES, "price": [1, 2, 3]}, index=[7, 3, 5])
+    columns = make_column_transformer((given(), "query"), remainder="passthrough")
+    frame = columns.set_output(transform="pandas").fit_transform(X)
+    assert_array_equal(frame, np.column_stack([given().fit_transform(QUERIES), X["price"]]))
 
 
 @pytest.mark.parametrize("pooling", ["tfidf", "sif"])

@@ -82,6 +82,7 @@ def test_search_across_tiles_agrees_with_all_pairs(metric, form, monkeypatch):
         best = [i for i in np.argsort(sign * truth[row])[:4] if i != row][:3]
         assert [word for word, _ in ranking] == [words[i] for i in best]
         assert_allclose([score for _, score in ranking], truth[row, best], atol=1e-5)
+    assert list(dict(wv.nearest("w269", 3, metric=metric))) == list(dict(ranking))
 
 
 def test_forms_of_query():
@@ -221,6 +222,11 @@ def test_analogies_are_scored_by_section(tmp_path):
     assert (result["accuracy"], result["coverage"]) == (0.5, 2 / 3)
     assert result["sections"]["a"] == {"accuracy": 0.5, "n_questions": 2, "coverage": 1}
     assert np.isnan(result["sections"]["b"]["accuracy"])
+
+
+def test_a_word_of_the_question_is_never_its_answer(tmp_path):
+    (tmp_path / "f").write_text("smart wise worse smart\n")
+    assert SMALL.evaluate_analogies(tmp_path / "f")["accuracy"] == 0
 
 
 @pytest.mark.parametrize("wv", [SMALL, WordVectors.one_hot(["wise", "a b", "", "\ud800"])])
