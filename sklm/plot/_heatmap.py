@@ -1,4 +1,4 @@
-"""The labelled grid of colours that every display draws."""
+"""The labelled grid of colours that the displays of tags draw."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,12 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklm._core.extras import import_extra
+from sklm.plot._labels import AS_IT_IS, MAX_SIDE, SMALLEST_FONT, font_size, short_label, text_width
 
-AS_IT_IS = {"parse_math": False, "usetex": False}  # labels are users' text
-_MAX_LABEL = 32  # characters
-_LARGEST_FONT, SMALLEST_FONT = 10, 5  # points
-_ROW_HEIGHT, _CHARACTER_WIDTH = 0.3, 0.085  # inches, in the largest font
-MAX_SIDE = 100  # inches; a larger picture would take hundreds of megabytes
+_ROW_HEIGHT, _LINE_HEIGHT = 0.3, 0.18  # inches, of a cell and of text in the largest font
 
 
 class Grid(NamedTuple):
@@ -85,31 +82,15 @@ class HeatmapDisplay(ABC):
         )
 
         width, height = ax.bbox.size / ax.figure.dpi / (len(columns), len(rows))  # of a cell
-        ax.set_yticks(range(len(rows)), rows, fontsize=font_size(height, 0.18), **AS_IT_IS)
-        upright = 90 if text_width(columns) > width else 0
-        ax.set_xticks(
-            range(len(columns)),
-            columns,
-            fontsize=font_size(width, 0.18),
-            rotation=upright,
-            **AS_IT_IS,
-        )
-        # A tall grid is read from its top, so that is where the columns are named.
-        ax.xaxis.tick_top()
-        ax.xaxis.set_label_position("top")
+        _label_axes(ax, rows, columns, width, height)
         ax.set(xlabel=grid.column_title, ylabel=grid.row_title)
-        ax.grid(False)
-        ax.set_xticks(np.arange(len(columns) - 1) + 0.5, minor=True)
-        ax.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
-        ax.grid(which="minor", color="0.85", linewidth=0.5)
-        ax.tick_params(which="both", length=0)
         if colorbar:
             shrink = min(1, 4 / (height * len(rows)))
             ax.figure.colorbar(
                 self.im_, ax=ax, label=grid.value_title, shrink=shrink, anchor=(0, 1)
             )
 
-        font = 0.85 * min(font_size(width, cell_width), font_size(height, 0.18))
+        font = 0.85 * min(font_size(width, cell_width), font_size(height, _LINE_HEIGHT))
         if font >= SMALLEST_FONT:
             for (row, column), text in cells.items():
                 brightness = np.dot(self.im_.to_rgba(grid.values[row, column]), (0.3, 0.6, 0.1, 0))
@@ -125,25 +106,24 @@ def _new_axes(rows: list[str], columns: list[str], cell_width: float) -> Any:
     return pyplot.subplots(figsize=np.minimum((width, height), MAX_SIDE), layout="constrained")[1]
 
 
+def _label_axes(ax: Any, rows: list[str], columns: list[str], width: float, height: float) -> None:
+    """Name the rows and columns, and draw lines between cells of the given size in inches."""
+    row_font, column_font = font_size(height, _LINE_HEIGHT), font_size(width, _LINE_HEIGHT)
+    rotation = 90 if text_width(columns) > width else 0
+    ax.set_yticks(range(len(rows)), rows, fontsize=row_font, **AS_IT_IS)
+    ax.set_xticks(range(len(columns)), columns, fontsize=column_font, rotation=rotation, **AS_IT_IS)
+    # A tall grid is read from its top, so that is where the columns are named.
+    ax.xaxis.tick_top()
+    ax.xaxis.set_label_position("top")
+    ax.grid(False)
+    ax.set_xticks(np.arange(len(columns) - 1) + 0.5, minor=True)
+    ax.set_yticks(np.arange(len(rows) - 1) + 0.5, minor=True)
+    ax.grid(which="minor", color="0.85", linewidth=0.5)
+    ax.tick_params(which="both", length=0)
+
+
 def _cells(grid: Grid, values_format: str | None) -> dict[tuple[int, ...], str]:
     """Return the text of each cell whose value does not show as 0."""
     spec = grid.values_format if values_format is None else values_format
     texts = ((cell, format(value, spec)) for cell, value in np.ndenumerate(grid.values))
     return {cell: text for cell, text in texts if text.lstrip("-") != format(0, spec)}
-
-
-def short_label(name: Any) -> str:
-    """Put a name on one line of bounded length. Similar names differ at either end."""
-    text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(name))
-    half = _MAX_LABEL // 2
-    return text if len(text) <= _MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def text_width(texts: list[str]) -> float:
-    """Return the inches that the longest text takes in the largest font."""
-    return _CHARACTER_WIDTH * max(map(len, texts))
-
-
-def font_size(room: float, needed: float) -> float:
-    """Return the font size for text that takes ``needed`` inches in the largest font."""
-    return _LARGEST_FONT * min(1, room / needed)

@@ -14,7 +14,7 @@ from sklm._core.checks import check_number, check_option
 from sklm._core.extras import import_extra
 from sklm._core.sentinels import UNKNOWN, Sentinel
 from sklm._core.storage import public
-from sklm.plot._heatmap import MAX_SIDE, short_label, text_width
+from sklm.plot._labels import MAX_SIDE, short_label, text_width
 from sklm.plot._unwrap import find_step
 
 _LETTER_WIDTH = 0.2  # inches
@@ -129,27 +129,20 @@ class LogoDisplay:
             size = min(max(len(shares) * width, 2) + 0.8, MAX_SIDE), 2.6 if letters else 4.5
             ax = pyplot.subplots(figsize=size, layout="constrained")[1]
         self.ax_, self.figure_ = ax, ax.figure
-        ax.set(xlim=(-0.5, len(shares) - 0.5), ylim=(0, totals.max() or 1), xlabel="Position")
-        ax.set_ylabel("Information (bits)" if in_bits else "Probability")
-        every = 5 if len(shares) > 20 else 1
-        ax.set_xticks(range(0, len(shares), every), map(str, numbers[::every]))
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.grid(False)
+        _label_axes(ax, numbers, totals.max() or 1, in_bits)
 
         self.patches_: dict[tuple[int, Any], Any] = {}
         draw = marks.draw_letter if letters else marks.draw_word
-        for x, (number, row, total) in enumerate(
-            zip(numbers.tolist(), shares, totals, strict=True)
-        ):
+        for x, number in enumerate(numbers.tolist()):
+            row, total = shares[x], totals[x]
             y = total * max(1 - row[shown[x]].sum(), 0)
             marks.draw_word(ax, "" if letters else "(other)", x, 0, y, "0.93")
             for index in sorted(np.flatnonzero(shown[x]).tolist(), key=row.__getitem__):
                 token = tokens[index]
                 color = (colors or {}).get(token, marks.default_color(token, index, letters))
-                self.patches_[number, token] = draw(
-                    ax, names[index], x, y, total * row[index], color
-                )
-                y += total * row[index]
+                tall = total * row[index]
+                self.patches_[number, token] = draw(ax, names[index], x, y, tall, color)
+                y += tall
         return self
 
     def _rows(self, positions: Any, n_tokens: int) -> tuple[NDArray[Any], Floats]:
@@ -189,6 +182,15 @@ class LogoDisplay:
         if background.shape != shares.shape[1:] or not (background > 0).all():
             raise ValueError("background must give each token a probability above 0.")
         return np.maximum(rel_entr(shares, background).sum(axis=1), 0) / np.log(2)
+
+
+def _label_axes(ax: Any, numbers: NDArray[Any], top: float, in_bits: bool) -> None:
+    ax.set(xlim=(-0.5, len(numbers) - 0.5), ylim=(0, top), xlabel="Position")
+    ax.set_ylabel("Information (bits)" if in_bits else "Probability")
+    every = 5 if len(numbers) > 20 else 1
+    ax.set_xticks(range(0, len(numbers), every), map(str, numbers[::every]))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(False)
 
 
 def _name(token: Any) -> str:

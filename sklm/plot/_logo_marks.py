@@ -11,7 +11,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from sklm._core.sentinels import Sentinel
-from sklm.plot._heatmap import AS_IT_IS, SMALLEST_FONT
+from sklm.plot._labels import AS_IT_IS, SMALLEST_FONT
 
 _WIDTH = 0.92  # of a stack, as a share of its position
 _LARGEST_FONT = 15  # points

@@ -6,6 +6,7 @@ import numpy as np
 
 from sklm._core.extras import import_extra
 from sklm._core.storage import public
+from sklm.plot._labels import AS_IT_IS
 from sklm.plot._unwrap import find_step
 
 _MAX_MARKERS = 30
@@ -98,5 +99,5 @@ class LossCurveDisplay:
         ax.set(xlabel="Pass over the data", ylabel="Loss")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         for text in ax.legend().get_texts():
-            text.set(parse_math=False, usetex=False)
+            text.set(**AS_IT_IS)
         return self

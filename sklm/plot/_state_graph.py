@@ -8,7 +8,7 @@ from sklm._core.arrays import Floats
 from sklm._core.checks import check_flag, check_number
 from sklm._core.extras import import_extra
 from sklm._core.storage import public
-from sklm.plot._heatmap import AS_IT_IS, MAX_SIDE, font_size, short_label, text_width
+from sklm.plot._labels import AS_IT_IS, MAX_SIDE, font_size, short_label, text_width
 from sklm.plot._unwrap import unwrap
 
 # Lengths are in inches, for the largest font.
@@ -17,6 +17,7 @@ _BULGE = 0.34  # of an arc, for each state that it passes
 _PORT = 0.1  # from the middle of a box's side to where arcs leave and arrive
 _MARGINS = (0.4, 0.1)  # beside the graph, for labels; above and below it
 _N_STEPS = 200  # of the walk that orders the states
+_CENTRED = {"ha": "center", "va": "center", **AS_IT_IS}
 
 
 @public("sklm.plot")
@@ -95,13 +96,7 @@ class StateGraphDisplay:
         steps, tags = self._in_order()
         names = ["(begin)", *map(short_label, tags[1:-1]), "(end)"]
         half_width = text_width(names) / 2 + 0.15
-        moves = steps - np.diag(steps.diagonal())
-        likeliest = (moves == moves.max(axis=0)) | (moves == moves.max(axis=1, keepdims=True))
-        shown = (steps >= min_probability) | (likeliest & (moves > 0))
-        routes = {
-            (source, target): _route(source, target, half_width)
-            for source, target in np.argwhere(shown & (steps > 0)).tolist()
-        }
+        routes = {step: _route(*step, half_width) for step in _likely(steps, min_probability)}
         corners = [
             (-half_width, _HALF_HEIGHT),
             (half_width, -_PITCH * (len(names) - 1) - _HALF_HEIGHT),
@@ -110,9 +105,6 @@ class StateGraphDisplay:
         low, high = points.min(axis=0) - _MARGINS, points.max(axis=0) + _MARGINS
 
         pyplot = import_extra("matplotlib.pyplot", "plot")
-        from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
-        from matplotlib.path import Path
-
         if ax is None:
             size = np.minimum(high - low, MAX_SIDE)
             ax = pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))
@@ -120,37 +112,14 @@ class StateGraphDisplay:
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         ax.set_axis_off()
         font = min(map(font_size, ax.bbox.size / ax.figure.dpi, high - low))
-        centred = {"ha": "center", "va": "center", **AS_IT_IS}
         for place, name in enumerate(names):
-            box = FancyBboxPatch(
-                (-half_width, -_PITCH * place - _HALF_HEIGHT),
-                2 * half_width,
-                2 * _HALF_HEIGHT,
-                "round,pad=0,rounding_size=0.08",
-                facecolor="#dbe9f6" if 0 < place < len(names) - 1 else "0.93",
-                edgecolor="0.35",
-            )
-            ax.add_patch(box)
-            ax.text(0, -_PITCH * place, name, fontsize=font, **centred)
-
+            _draw_state(ax, name, place, half_width, font, is_tag=0 < place < len(names) - 1)
         self.arrows_: dict[tuple[Any, Any], Any] = {}
         for (source, target), route in routes.items():
             probability = steps[source, target]
-            color = pyplot.colormaps["Blues"](0.5 + 0.5 * probability**0.5)
-            arrow = FancyArrowPatch(
-                path=Path(route),
-                arrowstyle="-|>",
-                mutation_scale=font,
-                linewidth=font * (0.06 + 0.25 * probability),
-                color=color,
-            )
-            self.arrows_[tags[source], tags[target]] = ax.add_patch(arrow)
+            self.arrows_[tags[source], tags[target]] = _draw_arrow(ax, route, probability, font)
             if include_values:
-                x, y = route[len(route) // 2]
-                x += 0.2 * (target == source + 1) - 0.16 * (target == source)
-                text = f"{probability:.2f}" if probability >= 0.005 else "<0.01"
-                backing = {"facecolor": "white", "linewidth": 0, "pad": 0.8}
-                ax.text(x, y, text, fontsize=0.8 * font, bbox=backing, **centred)
+                _write_probability(ax, route, target - source, probability, font)
         return self
 
     def _in_order(self) -> tuple[Floats, list[Any]]:
@@ -174,6 +143,55 @@ class StateGraphDisplay:
         steps = np.zeros((len(tags) + 2,) * 2)
         steps[:-1, 1:] = values[np.ix_([-1, *order], [*order, -1])]
         return steps, [None, *(tags[index] for index in order), None]
+
+
+def _likely(steps: Floats, min_probability: float) -> list[tuple[int, int]]:
+    """Return the steps that are likely enough, and the likeliest into and out of each state."""
+    moves = steps - np.diag(steps.diagonal())
+    likeliest = (moves == moves.max(axis=0)) | (moves == moves.max(axis=1, keepdims=True))
+    shown = (steps >= min_probability) | (likeliest & (moves > 0))
+    return [(source, target) for source, target in np.argwhere(shown & (steps > 0)).tolist()]
+
+
+def _draw_state(
+    ax: Any, name: str, place: int, half_width: float, font: float, is_tag: bool
+) -> None:
+    from matplotlib.patches import FancyBboxPatch
+
+    box = FancyBboxPatch(
+        (-half_width, -_PITCH * place - _HALF_HEIGHT),
+        2 * half_width,
+        2 * _HALF_HEIGHT,
+        "round,pad=0,rounding_size=0.08",
+        facecolor="#dbe9f6" if is_tag else "0.93",
+        edgecolor="0.35",
+    )
+    ax.add_patch(box)
+    ax.text(0, -_PITCH * place, name, fontsize=font, **_CENTRED)
+
+
+def _draw_arrow(ax: Any, route: Floats, probability: float, font: float) -> Any:
+    from matplotlib import colormaps
+    from matplotlib.patches import FancyArrowPatch
+    from matplotlib.path import Path
+
+    arrow = FancyArrowPatch(
+        path=Path(route),
+        arrowstyle="-|>",
+        mutation_scale=font,
+        linewidth=font * (0.06 + 0.25 * probability),
+        color=colormaps["Blues"](0.5 + 0.5 * probability**0.5),
+    )
+    return ax.add_patch(arrow)
+
+
+def _write_probability(ax: Any, route: Floats, ahead: int, probability: float, font: float) -> None:
+    """Write on the summit of an arc, or beside a straight arrow or a loop."""
+    x, y = route[len(route) // 2]
+    x += {1: 0.2, 0: -0.16}.get(ahead, 0)
+    text = f"{probability:.2f}" if probability >= 0.005 else "<0.01"
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.8}
+    ax.text(x, y, text, fontsize=0.8 * font, bbox=backing, **_CENTRED)
 
 
 def _route(source: int, target: int, half_width: float) -> Floats:

@@ -12,7 +12,7 @@ from sklm._core.storage import public
 from sklm.embedding._neighbors import unit
 from sklm.embedding._tables import check_words
 from sklm.embedding._word_vectors import WordVectors
-from sklm.plot._heatmap import AS_IT_IS, short_label
+from sklm.plot._labels import AS_IT_IS, short_label
 from sklm.plot._unwrap import find_step
 
 
@@ -111,19 +111,7 @@ class WordMapDisplay:
                 "use from_estimator."
             )
         method = check_option("method", method, ("pca", "tsne"))
-        groups = None
-        if isinstance(words, Mapping):
-            group_of: dict[str, Any] = {}
-            for name, members in words.items():
-                for word in check_words(members):
-                    group_of.setdefault(word, name)
-            words, groups = list(group_of), list(group_of.values())
-        elif np.iterable(words):
-            words = list(dict.fromkeys(check_words(words)))
-        else:
-            words = list(word_vectors.words[: check_integer("words", words, 2)])
-        if len(words) < 2:
-            raise ValueError(f"A map needs at least two words; got {words}.")
+        words, groups = _choose(words, word_vectors)
         vectors = word_vectors[words]
         if check_flag("normalize", normalize):
             vectors = unit(vectors)
@@ -187,6 +175,24 @@ class WordMapDisplay:
         ax.set_aspect("equal", adjustable="datalim")
         ax.set(xticks=[], yticks=[], xlabel=self.axis_names[0], ylabel=self.axis_names[1])
         return self
+
+
+def _choose(words: Any, word_vectors: WordVectors) -> tuple[list[str], list[Any] | None]:
+    """Return the distinct words to draw, and the group of each if they are given in groups."""
+    groups = None
+    if isinstance(words, Mapping):
+        group_of: dict[str, Any] = {}
+        for name, members in words.items():
+            for word in check_words(members):
+                group_of.setdefault(word, name)
+        words, groups = list(group_of), list(group_of.values())
+    elif np.iterable(words):
+        words = list(dict.fromkeys(check_words(words)))
+    else:
+        words = list(word_vectors.words[: check_integer("words", words, 2)])
+    if len(words) < 2:
+        raise ValueError(f"A map needs at least two words; got {words}.")
+    return words, groups
 
 
 def _project(
