@@ -15,10 +15,12 @@ class Column:
     def is_empty(self) -> bool: ...
 
 class Expander:
-    def __init__(
+    def __init__(self, groups: list[list[list[tuple[bytes, int, int, bool]]]]) -> None: ...
+    def expand(
         self,
-        templates: tuple[tuple[tuple[bytes, Column, int, bool], ...], ...],
+        columns: dict[int, Column],
+        words: Ids,
+        offsets: Offsets,
         attributes: Vocabulary,
         adding: bool,
-    ) -> None: ...
-    def expand(self, words: Ids, offsets: Offsets) -> tuple[NDArray[np.float32], Ids, Offsets]: ...
+    ) -> tuple[NDArray[np.float32], Ids, Offsets]: ...

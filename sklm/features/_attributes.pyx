@@ -31,19 +31,18 @@ cdef class Column:
     After the results comes one more row, for a place outside the sequence.
     """
 
-    cdef string text, path
-    cdef vector[size_t] ends  # of each attribute's name in the text
-    cdef vector[float] values
-    cdef vector[size_t] starts  # of each result's attributes
-    cdef vector[char] scratch
-    cdef bint named  # whether something precedes these ends of names
-
     def __init__(self, list results not None, bint named):
         self.named = named
         self.ends.push_back(0)
         self.starts.push_back(0)
+        self.starts.reserve(len(results) + 2)
+        self.ends.reserve(len(results) + 2)
+        self.values.reserve(len(results) + 1)
         for result in results:
-            self.put(result, 0)
+            if isinstance(result, str):
+                self.put_string(<str>result)
+            elif result is not None:
+                self.put(result, 0)
             self.starts.push_back(self.values.size())
         self.path = b"<outside>"
         self.emit(1)
@@ -61,6 +60,17 @@ cdef class Column:
             self.text.append(self.path)
             self.ends.push_back(self.text.size())
             self.values.push_back(<float>value)
+        return 0
+
+    cdef int put_string(self, str result) except -1:
+        """Do as `put` would with a whole result that is a string, without building a path."""
+        cdef Key key
+        whole_key(result, self.scratch, &key)
+        if self.named:
+            self.text.push_back(c"=")
+        self.text.append(key.data, key.size)
+        self.ends.push_back(self.text.size())
+        self.values.push_back(1)
         return 0
 
     cdef int refuse(self, problem) except -1:
@@ -115,113 +125,159 @@ cdef class Column:
 
 cdef struct Factor:
     Key prefix
+    Py_ssize_t atom, offset
+    bint per_word
+    # The atom's column, in one call:
     const char* text
     const size_t* ends
     const float* values
     const size_t* starts
-    Py_ssize_t offset
     Py_ssize_t outside  # the row for a place outside the sequence
-    bint per_word
+    # The attributes of the current item, and the one that is being written:
+    size_t first, last, chosen
 
 
 @cython.final
 cdef class Expander:
-    """Builds the name of every attribute of every item, and finds the names' ids in batches."""
+    """Groups of templates, ready to be applied to any columns by any number of threads."""
 
     cdef vector[Factor] factors
     cdef vector[size_t] templates  # where each one's factors start
-    cdef vector[size_t] firsts, chosen  # of the current item's attributes, for each factor
-    cdef vector[size_t] lasts
-    cdef Vocabulary attributes
-    cdef bint adding
-    cdef object owners
-    cdef size_t n_written
-    cdef vector[char] names  # of the attributes that wait for their ids
-    cdef size_t[MANY + 1] name_starts
-    cdef Py_ssize_t n_waiting
-    cdef vector[int32_t] ids
-    cdef vector[float] values
+    cdef vector[size_t] groups  # where each one's templates start
+    cdef list prefixes  # owns the memory behind the factors' own
 
-    def __init__(self, tuple templates not None, Vocabulary attributes not None, bint adding):
-        """Take templates whose factors are (prefix, column, offset, whether it is per word)."""
-        cdef Column column
+    def __init__(self, groups):
+        """Take templates whose factors are (prefix, atom, offset, whether it is per word)."""
+        cdef Factor factor
         cdef bytes prefix
-        self.owners, self.attributes, self.adding = [templates], attributes, adding
+        self.prefixes = []
         self.templates.push_back(0)
-        for template in templates:
-            for prefix, column, offset, per_word in template:
-                prefix += bytes(16)
-                self.owners.append(prefix)
-                self.factors.push_back(Factor(
-                    Key(prefix, len(prefix) - 16), column.text.data(), column.ends.data(),
-                    column.values.data(), column.starts.data(), offset,
-                    column.starts.size() - 2, per_word,
-                ))
-            self.templates.push_back(self.factors.size())
-        self.firsts.resize(self.factors.size())
-        self.lasts.resize(self.factors.size())
-        self.chosen.resize(self.factors.size())
+        self.groups.push_back(0)
+        for group in groups:
+            for template in group:
+                for prefix, factor.atom, factor.offset, factor.per_word in template:
+                    prefix += bytes(16)
+                    self.prefixes.append(prefix)
+                    factor.prefix = Key(prefix, len(prefix) - 16)
+                    self.factors.push_back(factor)
+                self.templates.push_back(self.factors.size())
+            self.groups.push_back(self.templates.size() - 1)
 
-    def expand(self, const int32_t[::1] words, const int64_t[::1] offsets):
-        """Return the values, ids and row starts of each token's attributes; -1 for unknown ones."""
-        all_starts = np.zeros(words.shape[0] + 1, np.int64)
+    def expand(
+        self, dict columns not None, const int32_t[::1] words, const int64_t[::1] offsets,
+        Vocabulary attributes not None, bint adding,
+    ):
+        """Return the values, ids and row starts of attributes, with -1 for unknown ones.
+
+        There is a row for each token in the first group, then for each in the next, and so on.
+        """
+        cdef vector[Factor] factors = self.factors
+        cdef Column column
+        cdef size_t f
+        for f in range(factors.size()):
+            column = <Column?>columns[factors[f].atom]
+            factors[f].text, factors[f].ends = column.text.data(), column.ends.data()
+            factors[f].values, factors[f].starts = column.values.data(), column.starts.data()
+            factors[f].outside = column.starts.size() - 2
+        all_starts = np.empty((self.groups.size() - 1) * words.shape[0] + 1, np.int64)
         cdef int64_t[::1] starts = all_starts
-        cdef Py_ssize_t sequence, token, place, row
-        cdef size_t f, template
-        cdef Factor* factor
         with nogil:
+            self.walk(factors.data(), words, offsets, &starts[0], None)
+        size = starts[starts.shape[0] - 1]
+        values, ids = np.empty(size, np.float32), np.empty(size, np.int32)
+        cdef Writer writer = Writer(attributes, adding, values, ids)
+        with nogil:
+            self.walk(factors.data(), words, offsets, &starts[0], writer)
+            writer.flush()
+        return values, ids, all_starts
+
+    cdef int walk(
+        self, Factor* factors, const int32_t[::1] words, const int64_t[::1] offsets,
+        int64_t* starts, Writer writer,
+    ) except -1 nogil:
+        """Count the attributes of each row, and write them if there is a writer."""
+        cdef Py_ssize_t sequence, token, row = 0
+        cdef size_t group, template, n_factors, count, total = 0
+        cdef Factor* own
+        starts[0] = 0
+        for group in range(self.groups.size() - 1):
             for sequence in range(offsets.shape[0] - 1):
                 for token in range(offsets[sequence], offsets[sequence + 1]):
-                    for f in range(self.factors.size()):
-                        factor = &self.factors[f]
-                        place, row = token + factor.offset, factor.outside
-                        if offsets[sequence] <= place < offsets[sequence + 1]:
-                            row = words[place] if factor.per_word else place
-                        self.firsts[f], self.lasts[f] = factor.starts[row], factor.starts[row + 1]
-                    for template in range(self.templates.size() - 1):
-                        self.multiply(self.templates[template], self.templates[template + 1])
-                    starts[token + 1] = self.values.size()
-            self.flush()
-        if self.ids.empty():
-            return np.empty(0, np.float32), np.empty(0, np.int32), all_starts
-        return (
-            np.array(<float[:self.values.size()]>self.values.data()),
-            np.array(<int32_t[:self.ids.size()]>self.ids.data()),
-            all_starts,
-        )
+                    for template in range(self.groups[group], self.groups[group + 1]):
+                        own = factors + self.templates[template]
+                        n_factors = self.templates[template + 1] - self.templates[template]
+                        count = select(own, n_factors, &words[0], token, &offsets[sequence])
+                        if writer is not None:
+                            writer.multiply(own, n_factors, count)
+                        total += count
+                    poll(row * 64 + 63)
+                    row += 1
+                    starts[row] = total
+        return 0
 
-    cdef int multiply(self, size_t first, size_t last) except -1 nogil:
+
+cdef inline Py_ssize_t select(
+    Factor* factors, size_t n_factors, const int32_t* words, Py_ssize_t token, const int64_t* bounds
+) except -1 nogil:
+    """Find each factor's attributes at a token, and return the number of their combinations."""
+    cdef Py_ssize_t place, row
+    cdef size_t f, count = 1
+    cdef Factor* factor
+    for f in range(n_factors):
+        factor = &factors[f]
+        place, row = token + factor.offset, factor.outside
+        if bounds[0] <= place < bounds[1]:
+            row = words[place] if factor.per_word else place
+        factor.first = factor.chosen = factor.starts[row]
+        factor.last = factor.starts[row + 1]
+        count = min(count, <size_t>INT32_MAX) * (factor.last - factor.first)
+    if n_factors > 1 and count > MAX_PRODUCT:
+        with gil:
+            raise ValueError(
+                f"A cross gives one token more than {MAX_PRODUCT:,} attributes. "
+                "Cross features that have fewer."
+            )
+    return count
+
+
+@cython.final
+cdef class Writer:
+    """Builds the names of attributes, and finds their ids in batches."""
+
+    cdef Vocabulary attributes
+    cdef bint adding
+    cdef float[::1] values  # out
+    cdef int32_t[::1] ids  # out
+    cdef Py_ssize_t n_done, n_waiting
+    cdef vector[char] names  # of the attributes that wait for their ids
+    cdef size_t n_written
+    cdef size_t[MANY + 1] name_starts
+
+    def __init__(self, Vocabulary attributes not None, bint adding, values, ids):
+        self.attributes, self.adding, self.values, self.ids = attributes, adding, values, ids
+
+    cdef inline int multiply(self, Factor* factors, size_t n_factors, size_t count) except -1 nogil:
         """Emit every combination of one attribute from each of some factors."""
-        cdef size_t f, k, count = 1
+        cdef size_t f, k
         cdef float value
         cdef Factor* factor
-        for f in range(first, last):
-            self.chosen[f] = self.firsts[f]
-            count = min(count * (self.lasts[f] - self.firsts[f]), <size_t>INT32_MAX)
-        if last - first > 1 and count > MAX_PRODUCT:
-            with gil:
-                raise ValueError(
-                    f"A cross gives one token more than {MAX_PRODUCT:,} attributes. "
-                    "Cross features that have fewer."
-                )
-        while count:
+        for _ in range(count):
             value = 1
-            for f in range(first, last):
-                factor, k = &self.factors[f], self.chosen[f]
+            for f in range(n_factors):
+                factor, k = &factors[f], factors[f].chosen
                 self.write(factor.prefix.data, factor.prefix.size)
                 self.write(factor.text + factor.ends[k], factor.ends[k + 1] - factor.ends[k])
                 value *= factor.values[k]
-            self.values.push_back(value)
+            self.values[self.n_done + self.n_waiting] = value
             self.n_waiting += 1
             self.name_starts[self.n_waiting] = self.n_written
             if self.n_waiting == MANY:
                 self.flush()
-            for f in range(first, last):  # advance like an odometer
-                self.chosen[f] += 1
-                if self.chosen[f] < self.lasts[f]:
+            for f in range(n_factors):  # advance like an odometer
+                factors[f].chosen += 1
+                if factors[f].chosen < factors[f].last:
                     break
-                self.chosen[f] = self.firsts[f]
-            count -= 1
+                factors[f].chosen = factors[f].first
         return 0
 
     cdef inline int write(self, const char* text, size_t size) except -1 nogil:
@@ -236,7 +292,7 @@ cdef class Expander:
 
     cdef int flush(self) except -1 nogil:
         cdef Key[MANY] keys
-        cdef int32_t[MANY] ids
+        cdef int32_t* ids = &self.ids[self.n_done]
         cdef Py_ssize_t i
         for i in range(self.n_waiting):
             keys[i] = Key(
@@ -244,12 +300,13 @@ cdef class Expander:
                 self.name_starts[i + 1] - self.name_starts[i],
             )
         self.attributes.find_many(keys, self.n_waiting, ids)
-        for i in range(self.n_waiting):
-            if self.adding and ids[i] < 0:
-                ids[i] = self.attributes.add(keys[i])
-        self.ids.insert(self.ids.end(), &ids[0], &ids[0] + self.n_waiting)
+        if self.adding:
+            for i in range(self.n_waiting):
+                if ids[i] < 0:
+                    ids[i] = self.attributes.add(keys[i])
+        self.n_done += self.n_waiting
         self.n_waiting = self.n_written = 0
-        return poll(self.ids.size() | (MANY - 1))
+        return poll(self.n_done | (MANY - 1))
 
 
 def distinct_rows(const float[::1] values, const int32_t[::1] ids, const int64_t[::1] starts):

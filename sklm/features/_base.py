@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 
 from sklm._core.checks import check_integer
 from sklm._core.storage import State, public
-from sklm.features._tokens import Tokens
-from sklm.text._batches import as_list
+from sklm.features._tokens import Tokens, Words
+from sklm.text._batches import Batch, as_list
 
 MAX_OFFSET = 100
 MAX_TEMPLATES = 10_000
@@ -103,11 +103,15 @@ class Atom(Feature):
     def _check(self) -> None:
         """Check the parameters."""
 
+    def _doubts(self, batch: Batch) -> list[str]:
+        """Return warnings of what the parameters name but the training data lacks."""
+        return []
+
     def _prepared(self) -> "Atom":
         """Return the atom to evaluate, with any work done that need not be repeated."""
         return self
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         raise NotImplementedError
 
     def _of_tokens(self, tokens: Tokens) -> list[Any]:

@@ -5,7 +5,6 @@ Most templates look at one word only. Those are evaluated once for each distinct
 templates are evaluated token by token.
 """
 
-from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,11 +15,17 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Offsets, Ragged
 from sklm.features._attributes import BadResult, Column, Expander
 from sklm.features._base import MAX_TEMPLATES, Atom, Feature, as_feature
-from sklm.features._tokens import Tokens
+from sklm.features._index import Index
+from sklm.features._tokens import Tokens, Words
 from sklm.features._user import Given
 
 # A template as the positions of its atoms in `Extractor.atoms`, each with its offset.
 Compiled = tuple[tuple[int, int], ...]
+_Factor = tuple[bytes, int, int, bool]  # prefix, atom, offset, whether the atom is per word
+
+_MAX_INDEXED = 256  # templates, with each of which an index compares every name
+_MAX_PLANS = 64  # kept by one extractor
+_SMALL = (str, int, tuple)  # parameters that are compared by value
 
 
 class Table(NamedTuple):
@@ -29,21 +34,6 @@ class Table(NamedTuple):
     values: Any  # float32
     ids: Ids
     starts: Offsets
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Table":
-        """Take the rows of a sparse matrix."""
-        return cls(
-            matrix.data.astype(np.float32, copy=False),
-            matrix.indices.astype(np.int32, copy=False),
-            matrix.indptr.astype(np.int64, copy=False),
-        )
-
-    @classmethod
-    def concatenate(cls, tables: Sequence["Table"]) -> "Table":
-        """Join the rows of several tables."""
-        ids = Ragged.concatenate([Ragged(table.ids, table.starts) for table in tables])
-        return cls(np.concatenate([table.values for table in tables]), *ids)
 
     @property
     def n_rows(self) -> int:
@@ -59,10 +49,22 @@ class Table(NamedTuple):
             (self.values[known], self.ids[known], starts), (self.n_rows, n_attributes)
         )
 
+    def rows(self, start: int, stop: int) -> "Table":
+        """Return a range of rows, without copying their entries."""
+        entries = slice(self.starts[start], self.starts[stop])
+        return Table(self.values[entries], *Ragged(self.ids, self.starts).rows(start, stop))
+
     def take(self, rows: Any) -> "Table":
         """Return some rows."""
         entries = Ragged(self.ids, self.starts).positions(rows)
         return Table(self.values[entries.values], self.ids[entries.values], entries.offsets)
+
+
+class _Plan(NamedTuple):
+    """Some templates, and the atoms of words whose columns they need."""
+
+    expander: Expander
+    word_atoms: list[int]
 
 
 class Extractor:
@@ -87,6 +89,10 @@ class Extractor:
                 self.groups.setdefault(template[0][1], []).append(template)
             else:
                 self.rest.append(template)
+        self.shifts = np.array(list(self.groups), np.int64)  # the offset of each group
+        self._token_atoms = [atom for atom, own in enumerate(self.per_word) if not own]
+        self._word_plan = self._plan(self.groups)
+        self._token_plans: dict[tuple[bool, tuple[int, ...]], _Plan] = {}
 
     def _admit(self, atom: Atom) -> int:
         for index, other in enumerate(self.atoms):
@@ -99,40 +105,75 @@ class Extractor:
         self.labels.append(label)
         return len(self.atoms) - 1
 
-    def word_tables(
-        self, words: Sequence[str], attributes: Vocabulary, adding: bool = False
-    ) -> list[Table]:
-        """Return for each group a row for each word, and a last one for outside the sequence."""
-        used = _atoms(chain.from_iterable(self.groups.values()))
-        columns = {atom: self._word_column(atom, words) for atom in used}
-        items = Ragged.from_lengths(np.arange(len(words) + 1, dtype=np.int32), [len(words) + 1])
-        return [
-            self._expand(group, columns, offset, items, attributes, adding)
-            for offset, group in self.groups.items()
-        ]
+    def index(self, attributes: Vocabulary) -> Index | None:
+        """Return a faster way to find the attributes of a fitted model, if the features allow."""
+        groups = [*self.groups.items(), (0, self.rest)]
+        sizes = [len(template) for _, templates in groups for template in templates]
+        if sizes == [1] * len(self.atoms):  # no ending is used twice, so there is nothing to gain
+            return None
+        if len(sizes) > _MAX_INDEXED or any(" &" in label for label in self.labels):
+            return None
+        return Index([self._factors(*group) for group in groups], len(self.atoms), attributes)
 
-    def group_rows(self, ids: Ragged, outside: int) -> list[Ids]:
-        """Return for each group the row of its table that each token has."""
-        return [ids.shifted(offset, outside) for offset in self.groups]
+    def word_table(
+        self, words: Words, attributes: Vocabulary, adding: bool = False, index: Index | None = None
+    ) -> Table:
+        """Return, group after group, a row for each word and one for outside the sequence."""
+        expander, atoms = self._word_plan
+        columns = {atom: self._word_column(atom, words) for atom in atoms}
+        items = np.arange(len(words) + 1, dtype=np.int32), np.array([0, len(words) + 1])
+        found = index and index.find(0, len(self.groups), columns, *items)
+        return Table(*(found or expander.expand(columns, *items, attributes, adding)))
 
     def token_table(
-        self, tokens: Tokens, attributes: Vocabulary, adding: bool = False, whole: bool = False
+        self,
+        tokens: Tokens,
+        attributes: Vocabulary,
+        adding: bool = False,
+        whole: bool = False,
+        index: Index | None = None,
     ) -> Table:
-        """Return each token's attributes from outside the groups, or if ``whole``, from all."""
-        templates = self.rest
-        if whole:
-            templates = [each for group in self.groups.values() for each in group] + templates
-        used = _atoms(templates)
-        columns = {a: self._token_column(a, tokens) for a in used if not self.per_word[a]}
-        # A cross with a context that no row has gives nothing, so its other factors are spared.
-        idle = {(atom, 0) for atom, column in columns.items() if column.is_empty()}
-        templates = [each for each in templates if idle.isdisjoint(each)]
-        for atom in _atoms(templates):
-            if self.per_word[atom]:
-                columns[atom] = self._word_column(atom, tokens.words)
-        return self._expand(templates, columns, 0, tokens.ids, attributes, adding)
+        """Return each token's attributes from outside the groups, or if ``whole``, from all.
 
-    def _word_column(self, atom: int, words: Sequence[str]) -> Column:
+        An ``index`` of the attributes serves only the first kind, and without ``adding``.
+        """
+        columns = {atom: self._token_column(atom, tokens) for atom in self._token_atoms}
+        idle = tuple(atom for atom, column in columns.items() if column.is_empty())
+        expander, atoms = self._token_plan(whole, idle)
+        for atom in atoms:
+            columns[atom] = self._word_column(atom, tokens.words)
+        found = index and index.find(len(self.groups), len(self.groups) + 1, columns, *tokens.ids)
+        return Table(*(found or expander.expand(columns, *tokens.ids, attributes, adding)))
+
+    def _token_plan(self, whole: bool, idle: tuple[int, ...]) -> _Plan:
+        """Leave out crosses with an atom that no token has, which spares their other factors."""
+        if (plan := self._token_plans.get((whole, idle))) is None:
+            templates = chain(*self.groups.values(), self.rest) if whole else self.rest
+            absent = {(atom, 0) for atom in idle}
+            plan = self._plan({0: [each for each in templates if absent.isdisjoint(each)]})
+            if len(self._token_plans) < _MAX_PLANS:
+                self._token_plans[whole, idle] = plan
+        return plan
+
+    def _plan(self, groups: dict[int, list[Compiled]]) -> _Plan:
+        expander = Expander([self._factors(*group) for group in groups.items()])
+        atoms = {atom for group in groups.values() for each in group for atom, _ in each}
+        return _Plan(expander, sorted(atoms.difference(self._token_atoms)))
+
+    def _factors(self, origin: int, templates: list[Compiled]) -> list[list[_Factor]]:
+        """Spell out templates for the kernels, in rows for the token ``origin`` places away."""
+
+        def factor(place: int, atom: int, offset: int) -> _Factor:
+            prefix = " & " * bool(place) + f"{offset:+}:" * bool(offset) + self.labels[atom]
+            encoded = prefix.encode("utf-8", "surrogatepass")
+            return encoded, atom, offset - origin, self.per_word[atom]
+
+        return [[factor(i, *pair) for i, pair in enumerate(each)] for each in templates]
+
+    def __reduce__(self) -> tuple[type, tuple[Feature]]:
+        return Extractor, (self.feature,)
+
+    def _word_column(self, atom: int, words: Words) -> Column:
         try:
             return Column(self.evaluators[atom]._of_words(words), bool(self.labels[atom]))
         except BadResult as fault:
@@ -152,27 +193,6 @@ class Extractor:
         name = self.labels[atom] + fault.args[1]
         return ValueError(f"The feature {name!r:.80} of {place} {fault.args[2]}.")
 
-    def _expand(
-        self,
-        templates: list[Compiled],
-        columns: dict[int, Column],
-        origin: int,
-        items: Ragged,
-        attributes: Vocabulary,
-        adding: bool,
-    ) -> Table:
-        def factor(place: int, atom: int, offset: int) -> tuple[bytes, Column, int, bool]:
-            prefix = " & " * bool(place) + f"{offset:+}:" * bool(offset) + self.labels[atom]
-            encoded = prefix.encode("utf-8", "surrogatepass")
-            return encoded, columns[atom], offset - origin, self.per_word[atom]
-
-        factors = tuple(tuple(factor(i, *f) for i, f in enumerate(each)) for each in templates)
-        return Table(*Expander(factors, attributes, adding).expand(*items))
-
-
-def _atoms(templates: Iterable[Compiled]) -> list[int]:
-    return sorted({atom for template in templates for atom, _ in template})
-
 
 def _same(first: Atom, second: Atom) -> bool:
     """Tell whether two atoms surely give the same results, without comparing large parameters."""
@@ -183,9 +203,6 @@ def _same(first: Atom, second: Atom) -> bool:
         a is b or (isinstance(a, _SMALL) and type(a) is type(b) and a == b)
         for (_, a), (_, b) in pairs
     )
-
-
-_SMALL = (str, int, tuple)
 
 
 def _index_type(n_entries: int) -> type:

@@ -10,9 +10,9 @@ from sklm._core.arrays import object_array
 from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
 from sklm.features._base import Atom
+from sklm.features._spelling import bare
 from sklm.features._tokens import Tokens
-from sklm.features._words import bare
-from sklm.text._batches import as_list, is_frame
+from sklm.text._batches import Batch, as_list, is_frame
 
 
 class _InSequence(Atom):
@@ -59,7 +59,8 @@ class Position(_InSequence):
 class Context(_InSequence):
     """The value of a column of ``X`` that describes the whole sequence, such as its country.
 
-    A null, or an ``X`` without the column, gives no attribute.
+    A null, or an ``X`` without the column, gives no attribute. Fitting a tagger on such an
+    ``X`` warns of a column that is named here.
 
     Parameters
     ----------
@@ -84,6 +85,14 @@ class Context(_InSequence):
     def _check(self) -> None:
         if self.columns is not None:
             check_names("columns", self.columns)
+
+    def _doubts(self, batch: Batch) -> list[str]:
+        return [
+            f"Context names the column {name!r}, which X lacks, so nothing is learnt from it. "
+            "Check its spelling, and that X is a DataFrame."
+            for name in (() if self.columns is None else check_names("columns", self.columns))
+            if batch.rows and (batch.columns is None or batch.columns.get(name) is None)
+        ]
 
     def _of_tokens(self, tokens: Tokens) -> list[Any]:
         given = self.columns
@@ -174,16 +183,16 @@ class _Matcher(_InSequence):
     """A lexicon as a tree of its entries' words, in which the key None marks an entry's end."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self.key = str if lexicon.exact else bare
+        self.exact, key = lexicon.exact, str if lexicon.exact else bare
         self.tree: dict[str | None, Any] = {}
         for number, entry in enumerate(lexicon.entries):
             node = self.tree
             for word in lexicon._tokens_of(entry, number):
-                node = node.setdefault(self.key(unicodedata.normalize("NFC", word)), {})
+                node = node.setdefault(key(unicodedata.normalize("NFC", word)), {})
             node[None] = True
 
     def _of_tokens(self, tokens: Tokens) -> list[Any]:
-        keys, ids = list(map(self.key, tokens.words)), tokens.ids
+        keys, ids = tokens.words if self.exact else tokens.words.bare, tokens.ids
         opens = np.fromiter(map(self.tree.__contains__, keys), bool, len(keys))
         starts = np.flatnonzero(opens[ids.values])
         limits = ids.offsets[ids.offsets.searchsorted(starts, "right")]

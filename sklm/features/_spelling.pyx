@@ -1,4 +1,4 @@
-"""The shapes, affixes and lower case of words."""
+"""The shapes, affixes, lower case and punctuation of words."""
 
 import unicodedata
 
@@ -16,7 +16,9 @@ def shapes(words, Py_ssize_t max_run):
         shape.clear()
         last, run = 0, 0
         for c in <str?>word:
-            if c.isupper():
+            if "a" <= c <= "z":  # the commonest, without a call
+                c = "a"
+            elif c.isupper():
                 c = "A"
             elif c.islower():
                 c = "a"
@@ -56,3 +58,23 @@ def lowered(words):
                 break
         result.append(word)
     return result
+
+
+def bare(str word not None):
+    """Return a word in lower case and without punctuation, unless that is all it has."""
+    if not word.isalnum():
+        word = "".join([c for c in word if not is_mark(c)]) or word
+    return word.lower()
+
+
+def marks(str word not None):
+    """Return the punctuation of a word, each mark with its place; None if there can be none."""
+    if word.isalnum():
+        return None
+    places = {0: "first", len(word) - 1: "last"}
+    found = [f"{places.get(i, 'inner')} {c}" for i, c in enumerate(word) if is_mark(c)]
+    return ["only"] if len(found) == len(word) else list(dict.fromkeys(found))
+
+
+cdef bint is_mark(Py_UCS4 c) except -1:
+    return not c.isalpha() and unicodedata.category(c)[0] in ("P", "S")

@@ -8,8 +8,23 @@ import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged, object_array
+from sklm.features._spelling import bare, lowered
 from sklm.text._batches import Batch
 from sklm.text._splitter import Splitter
+
+
+class Words(tuple[str, ...]):
+    """Distinct words, with the spellings of them that several features start from."""
+
+    @cached_property
+    def lower(self) -> list[str]:
+        """Each word in lower case."""
+        return lowered(self)
+
+    @cached_property
+    def bare(self) -> list[str]:
+        """Each word in lower case and without punctuation, unless that is all it has."""
+        return list(map(bare, self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +33,7 @@ class Tokens:
 
     batch: Batch
     ids: Ragged
-    words: tuple[str, ...]
+    words: Words
     context_names: tuple[str, ...]  # the columns that the tagger treats as context
 
     @classmethod
@@ -29,7 +44,7 @@ class Tokens:
         if not given:
             words = Vocabulary()
             ids = splitter.encode(batch, Vocabulary(), words)
-            return cls(batch, ids, words.words, context_names)
+            return cls(batch, ids, Words(words.words), context_names)
         for number, row in enumerate(batch.rows, batch.first):
             if any(isinstance(token, str) for token in row):
                 raise ValueError(
@@ -38,7 +53,7 @@ class Tokens:
                 )
         lengths = list(map(len, batch.rows))
         ids = Ragged.from_lengths(np.zeros(sum(lengths), np.int32), lengths)
-        return cls(batch, ids, ("",), context_names)
+        return cls(batch, ids, Words([""]), context_names)
 
     @cached_property
     def sequences(self) -> list[list[str]]:

@@ -10,8 +10,8 @@ import numpy as np
 from sklm._core.storage import public
 from sklm.features._base import Atom
 from sklm.features._sequence import check_name, check_names
-from sklm.features._tokens import Tokens
-from sklm.text._batches import is_frame
+from sklm.features._tokens import Tokens, Words
+from sklm.text._batches import Batch, is_frame
 
 
 @public("sklm.features")
@@ -74,7 +74,7 @@ class Function(Atom):
     def _per_word(self) -> bool:
         return self._n_arguments() < 2
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         return list(map(self.function, words))
 
     def _of_tokens(self, tokens: Tokens) -> list[Any]:
@@ -118,7 +118,7 @@ class Vectors(Atom):
         if not is_mapping or isinstance(self.vectors, Sequence | np.ndarray):
             raise ValueError(f"vectors must map words to vectors; got {self.vectors!r:.60}.")
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         vectors = self.vectors
         spellings = (word if word in vectors else word.lower() for word in words)
         return [vectors[word] if word in vectors else None for word in spellings]  # noqa: SIM401
@@ -134,7 +134,7 @@ class Given(Atom):
     Parameters
     ----------
     keys : str or sequence of str, optional
-        The keys to use. The default is all.
+        The keys to use. The default is all. Fitting a tagger warns of a key that no token has.
 
     Examples
     --------
@@ -152,6 +152,17 @@ class Given(Atom):
     def _check(self) -> None:
         if self.keys is not None:
             check_names("keys", self.keys)
+
+    def _doubts(self, batch: Batch) -> list[str]:
+        def occurs(key: str) -> bool:
+            return any(isinstance(item, dict) and key in item for row in batch.rows for item in row)
+
+        return [
+            f"Given names the key {key!r}, which no token of X has, so nothing is learnt from it. "
+            "Check its spelling."
+            for key in (() if self.keys is None else check_names("keys", self.keys))
+            if not occurs(key)
+        ]
 
     def _per_word(self) -> bool:
         return False

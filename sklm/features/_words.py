@@ -1,15 +1,14 @@
 """Features that depend on a token's spelling alone."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
-from itertools import filterfalse
 from typing import Any
 
 from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
 from sklm.features._base import Atom, Factor, Template, check_integers
-from sklm.features._spelling import affixes, lowered, shapes
+from sklm.features._spelling import affixes, marks, shapes
+from sklm.features._tokens import Words
 
 _LONGEST = 100  # affix or n-gram
 
@@ -28,7 +27,7 @@ class Bias(Atom):
     _name = "bias"
     _reads_words = False
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         return [True] * len(words)
 
 
@@ -45,7 +44,7 @@ class Token(Atom):
 
     _name = "token"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         return list(words)
 
 
@@ -62,8 +61,8 @@ class Lower(Atom):
 
     _name = "lower"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return lowered(words)
+    def _of_words(self, words: Words) -> list[Any]:
+        return words.lower
 
 
 @public("sklm.features")
@@ -79,8 +78,8 @@ class Bare(Atom):
 
     _name = "bare"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return list(map(bare, words))
+    def _of_words(self, words: Words) -> list[Any]:
+        return words.bare
 
 
 @public("sklm.features")
@@ -107,7 +106,7 @@ class Length(Atom):
     def _check(self) -> None:
         check_integer("limit", self.limit, 1)
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         return [str(min(len(word), self.limit)) for word in words]
 
 
@@ -124,7 +123,7 @@ class DigitRatio(Atom):
 
     _name = "digit_ratio"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
+    def _of_words(self, words: Words) -> list[Any]:
         return [sum(map(str.isdigit, word)) / max(len(word), 1) for word in words]
 
 
@@ -163,36 +162,26 @@ class Shape(Atom):
         name = "bare_shape" if self.bare else "shape"
         return name if self.max_run == 1 else f"{name}{self.max_run}"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return shapes(map(bare, words) if self.bare else words, self.max_run)
+    def _of_words(self, words: Words) -> list[Any]:
+        return shapes(words.bare if self.bare else words, self.max_run)
 
 
-class _Pieces(Atom):
-    """Pieces of a token, in lower case."""
-
-    lengths: int | Sequence[int]
-
-    def _check(self) -> None:
-        self._lengths()
-
-    def _lengths(self) -> list[int]:
-        return check_integers("lengths", self.lengths, 1, _LONGEST)
-
-
-class _Affix(_Pieces):
+class _Affix(Atom):
     """Each length is an atom of its own, which other features of that length share."""
 
+    _at_end: bool
+    lengths: Any
     bare: bool
 
     def _label(self) -> str:
         return f"bare_{self._name}" if self.bare else self._name
 
-    def _spellings(self, words: Sequence[str]) -> Iterable[str]:
-        return map(bare, words) if self.bare else lowered(words)
-
     def _templates(self) -> list[Template]:
         check_flag("bare", self.bare)
-        return [(Factor(copy(self).set_params(lengths=n), 0),) for n in self._lengths()]
+        return [(Factor(copy(self).set_params(lengths=n), 0),) for n in _lengths(self.lengths)]
+
+    def _of_words(self, words: Words) -> list[Any]:
+        return affixes(words.bare if self.bare else words.lower, self.lengths, self._at_end)
 
 
 @public("sklm.features")
@@ -213,14 +202,11 @@ class Prefix(_Affix):
     """
 
     _name = "prefix"
+    _at_end = False
 
     def __init__(self, lengths: int | Sequence[int] = (1, 2, 3), bare: bool = False) -> None:
         self.lengths = lengths
         self.bare = bare
-
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        (n,) = self._lengths()
-        return affixes(self._spellings(words), n, False)
 
 
 @public("sklm.features")
@@ -243,18 +229,15 @@ class Suffix(_Affix):
     """
 
     _name = "suffix"
+    _at_end = True
 
     def __init__(self, lengths: int | Sequence[int] = (1, 2, 3, 4), bare: bool = False) -> None:
         self.lengths = lengths
         self.bare = bare
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        (n,) = self._lengths()
-        return affixes(self._spellings(words), n, True)
-
 
 @public("sklm.features")
-class CharNgrams(_Pieces):
+class CharNgrams(Atom):
     """The distinct runs of characters in a lower-cased token, with ``<`` and ``>`` at its ends.
 
     Parameters
@@ -273,11 +256,14 @@ class CharNgrams(_Pieces):
     def __init__(self, lengths: int | Sequence[int] = 3) -> None:
         self.lengths = lengths
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        lengths = self._lengths()
+    def _check(self) -> None:
+        _lengths(self.lengths)
+
+    def _of_words(self, words: Words) -> list[Any]:
+        lengths = _lengths(self.lengths)
         return [
             list(dict.fromkeys(word[i : i + n] for n in lengths for i in range(len(word) - n + 1)))
-            for word in (f"<{word.lower()}>" for word in words)
+            for word in (f"<{word}>" for word in words.lower)
         ]
 
 
@@ -294,20 +280,9 @@ class Punctuation(Atom):
 
     _name = "punctuation"
 
-    def _of_words(self, words: Sequence[str]) -> list[Any]:
-        return [None if word.isalnum() else _marks(word) for word in words]
+    def _of_words(self, words: Words) -> list[Any]:
+        return list(map(marks, words))
 
 
-def bare(word: str) -> str:
-    """Return a word in lower case and without punctuation, unless that is all it has."""
-    return (word if word.isalnum() else "".join(filterfalse(_is_mark, word)) or word).lower()
-
-
-def _is_mark(character: str) -> bool:
-    return unicodedata.category(character)[0] in "PS"
-
-
-def _marks(word: str) -> list[str]:
-    places = {0: "first", len(word) - 1: "last"}
-    marks = [f"{places.get(i, 'inner')} {c}" for i, c in enumerate(word) if _is_mark(c)]
-    return ["only"] if len(marks) == len(word) else list(dict.fromkeys(marks))
+def _lengths(lengths: Any) -> list[int]:
+    return check_integers("lengths", lengths, 1, _LONGEST)

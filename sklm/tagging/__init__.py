@@ -5,8 +5,9 @@ from sklm.tagging._cmm import CMMTagger
 from sklm.tagging._crf import CRFTagger
 from sklm.tagging._crfsuite import CRFSuiteTagger
 from sklm.tagging._cross_validation import cross_val_predict_proba
-from sklm.tagging._explain import Explanation, Weight
+from sklm.tagging._explanation import Explanation
 from sklm.tagging._hmm import HMMTagger
+from sklm.tagging._linear_tagger import Weight
 from sklm.tagging._proposals import Proposal, Proposals
 
 __all__ = [

@@ -302,7 +302,7 @@ def _marginals(lattice: Lattice, batch: Batch) -> tuple[Ragged, Floats]:
 
 def _require_paths(scores: Floats, lattice: Lattice, batch: Batch) -> None:
     possible = (scores > -np.inf) | (lattice.offsets[1:] == lattice.offsets[:-1])
-    if not possible.all():
+    if np.count_nonzero(possible) < len(possible):
         raise ValueError(
             f"Row {batch.first + possible.argmin()} of X cannot be tagged: every way has "
             "probability 0. Loosen the constraints or the pinned tags, or fit with smoothing."

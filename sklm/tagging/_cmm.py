@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Objects, object_array
+from sklm._core.arrays import Floats, Ids, Objects, object_array
 from sklm._core.checks import check_integer, check_number
 from sklm._core.storage import State, public
 from sklm._core.threads import count_threads
@@ -20,10 +20,10 @@ from sklm.features._featurizer import attribute_dicts
 from sklm.features._reader import is_given
 from sklm.features._tokens import Tokens
 from sklm.tagging._cmm_model import ClassifierChain, crossed
-from sklm.tagging._encoding import Block, Encoding
+from sklm.tagging._encoding import Block, Encoding, state_matrix
 from sklm.tagging._examples import Examples, Labels, whole_batch
-from sklm.tagging._explain import LinearTagger
 from sklm.tagging._linear_model import LinearChain
+from sklm.tagging._linear_tagger import LinearTagger
 from sklm.tagging._optimizers import Penalty
 from sklm.tagging._trainer import Trainer, blank
 from sklm.tagging._warm_start import first_attributes
@@ -157,25 +157,22 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
         )
         seen, places = np.unique(all_crosses.ids, return_inverse=True)
 
-        if self.estimator is None:
-            crosses = all_crosses._replace(ids=(places + len(attributes[0])).astype(np.int32))
-            states, edges, losses = _fit_softmax(trainer, examples, crosses, seen, attributes)
-            words = Vocabulary(LinearChain.choose_words(tokens, encoding, examples.n_tags))
-            curves = {"loss_curve_": np.array(losses)}
-            return self._adopt_checked(
-                LinearChain(
-                    labels.tags, encoding, states, edges, words, True, curves=curves
-                ).warmed()
+        if self.estimator is not None:
+            model = ClassifierChain(
+                labels.tags, encoding, *attributes, seen, _frequencies(examples, attributes[1])
             )
-        counts = examples.edge_counts(len(attributes[1]))[[0]].toarray().astype(np.float64)
-        counts = counts.reshape(examples.n_tags + 1, -1)
-        frequencies = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-500)
-        model = ClassifierChain(labels.tags, encoding, *attributes, seen, frequencies)
-        if examples.n_tags > 1:
-            rows = model.design(model.state_matrix(examples.blocks), all_crosses, self.estimator)
-            weights = {} if sample_weight is None else {"sample_weight": examples.token_weights()}
-            model.classifier = clone(self.estimator).fit(rows, examples.paths.values, **weights)
-        return self._adopt_checked(model)
+            if examples.n_tags > 1:
+                states = state_matrix(examples.blocks, len(model.states))
+                rows = model.design(states, all_crosses, self.estimator)
+                given = {} if sample_weight is None else {"sample_weight": examples.token_weights()}
+                model.classifier = clone(self.estimator).fit(rows, examples.paths.values, **given)
+            return self._adopt_checked(model)
+        crosses = all_crosses._replace(ids=(places + len(attributes[0])).astype(np.int32))
+        weights, losses = _fit_softmax(trainer, examples, crosses, seen, attributes)
+        words = Vocabulary(LinearChain.choose_words(tokens, encoding, examples.n_tags))
+        curves = {"loss_curve_": np.array(losses)}
+        chain = LinearChain(labels.tags, encoding, *weights, words, local=True, curves=curves)
+        return self._adopt_checked(chain.warmed())
 
     def training_rows(self, X: Any, y: Any) -> list[tuple[dict[str, float], Tag]]:
         """Show the rows that the classifier is trained on. The tagger need not be fitted.
@@ -265,13 +262,20 @@ def _cross_name(previous: Tag | None, attribute: str) -> str:
     return name if attribute == "bias" else f"{name} & {attribute}"
 
 
+def _frequencies(examples: Examples, edges: Vocabulary) -> Floats:
+    """Return the share of each tag (column) after each tag (row)."""
+    counts = examples.edge_counts(len(edges))[[0]].toarray().astype(np.float64)
+    counts = counts.reshape(examples.n_tags + 1, -1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
 def _fit_softmax(
     trainer: Trainer,
     examples: Examples,
     crosses: Table,
-    seen: Any,
+    seen: Ids,
     attributes: tuple[Vocabulary, Vocabulary],
-) -> tuple[Weights, Weights, list[float]]:
+) -> tuple[tuple[Weights, Weights], list[float]]:
     """Fit the crosses as more attributes of states, then fold their weights into edges."""
     n_states, size = len(attributes[0]), examples.n_tags + 1
     examples = replace(examples, blocks=[Block(crosses), *examples.blocks], edges=None)
@@ -285,4 +289,4 @@ def _fit_softmax(
         return sparse.csr_array((entries.data, places), (len(attributes[1]), size * size))
 
     states = Weights.of(attributes[0], *(matrix[:n_states] for matrix in solution.states))
-    return states, Weights.of(attributes[1], *map(folded, solution.states)), solution.losses
+    return (states, Weights.of(attributes[1], *map(folded, solution.states))), solution.losses

@@ -12,7 +12,7 @@ from sklm._core.arrays import Floats, Ids
 from sklm._core.lattice import Lattice, Transitions
 from sklm._core.storage import State, require, stored_array, stored_counts
 from sklm.features._extractor import Table
-from sklm.tagging._encoding import Block, Encoding
+from sklm.tagging._encoding import Encoding, state_matrix
 from sklm.tagging._model import Scorer
 from sklm.text._batches import Batch
 from sklm.text._splitter import Splitter
@@ -47,11 +47,6 @@ class ClassifierChain(Scorer):
         """About how many numbers a lattice holds for a token."""
         return len(self.tags) * (len(self.tags) // 8 + 1)
 
-    def state_matrix(self, blocks: list[Block]) -> sparse.csr_array:
-        """Return the state attributes of each token."""
-        matrices = [block.of_tokens().matrix(len(self.states)) for block in blocks]
-        return sum(matrices[1:], matrices[0])
-
     def design(self, states: sparse.csr_array, crosses: Table, classifier: Any) -> Any:
         """Return rows as the classifier takes them."""
         places = self.crosses.searchsorted(crosses.ids).astype(np.int32)
@@ -74,7 +69,8 @@ class ClassifierChain(Scorer):
         offsets, n_tokens = tokens.ids.offsets, len(tokens.ids.values)
         scores = np.zeros((n_tokens + 1, n_tags + 1, n_tags + 1))  # the last is for every end
         if n_tokens and self.classifier is not None:
-            states = self.state_matrix(self.encoding.state_blocks(tokens, self.states, False))
+            blocks = self.encoding.state_blocks(tokens, self.states, adding=False)
+            states = state_matrix(blocks, len(self.states))
             table, rows = self.encoding.edge_block(tokens, self.edges, False)
             possible = np.ones((n_tokens + 1, n_tags + 1), bool)
             possible[:, -1] = False

@@ -21,8 +21,8 @@ from sklm.tagging._crf_fit import Fit
 from sklm.tagging._crf_parts import Reader
 from sklm.tagging._encoding import Encoding
 from sklm.tagging._examples import Examples, whole_batch
-from sklm.tagging._explain import LinearTagger
 from sklm.tagging._linear_model import LinearChain
+from sklm.tagging._linear_tagger import LinearTagger
 from sklm.tagging._optimizers import Penalty
 from sklm.tagging._trainer import Trainer
 from sklm.text._tokenizer import TokenizerLike, make_splitter
@@ -191,9 +191,8 @@ class CRFTagger(LinearTagger[LinearChain]):
             held_out = fit.held_out(splitter, X_val, y_val)
         elif stopping:
             examples, held_out = _split(examples, fraction, check_random_state(self.random_state))
-        return self._adopt_checked(
-            fit.solve(trainer, examples, held_out, examples.n_tokens).warmed()
-        )
+        model = fit.solve(trainer, examples, held_out, examples.n_tokens)
+        return self._adopt_checked(model.warmed())
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one pass of the online solver over more sequences.
@@ -263,6 +262,5 @@ def _split(
             f"Holding out {fraction:.0%} of {len(order)} sequences leaves none to learn from. "
             "Give more, lower validation_fraction, or turn early_stopping off."
         )
-    return examples.subset(np.sort(order[n_held_out:])), examples.subset(
-        np.sort(order[:n_held_out])
-    )
+    held_out, kept = map(np.sort, np.split(order, [n_held_out]))
+    return examples.subset(kept), examples.subset(held_out)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
 from sklm.tagging._encoding import Encoding
-from sklm.tagging._examples import Examples, Labels, whole_batch
+from sklm.tagging._examples import NO_TAGGED_TOKENS, Examples, Labels, whole_batch
 from sklm.tagging._linear_model import LinearChain
 from sklm.tagging._trainer import RemoteExamples, Trainer
 from sklm.tagging._warm_start import first_attributes, first_weights
@@ -73,7 +73,7 @@ class Fit:
     ) -> LinearChain:
         """Fit the weights."""
         if not examples.n_tokens:
-            raise ValueError("X has no tokens to learn from. Give a sequence that has a tag.")
+            raise ValueError(NO_TAGGED_TOKENS)
         start = first_weights(self.earlier, self.attributes, self.tags)
         solution = trainer.fit(examples, start, held_out)
         return LinearChain(

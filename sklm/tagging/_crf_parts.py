@@ -19,14 +19,13 @@ from sklm._core.parts import Part, Parts
 from sklm.features._tokens import has_given_features
 from sklm.tagging._crf_fit import Fit
 from sklm.tagging._encoding import Block, Encoding
-from sklm.tagging._examples import Examples, Labels, whole_batch
+from sklm.tagging._examples import NO_TAGGED_TOKENS, Examples, Labels, whole_batch
 from sklm.tagging._linear_model import LinearChain
 from sklm.tagging._objective import Objective
 from sklm.tagging._optimizers import Loss
 from sklm.tagging._warm_start import first_attributes
 from sklm.tagging._weights import Layout
 from sklm.text._batches import Batch
-from sklm.text._corpus import NO_TOKENS
 from sklm.text._tags import FREE, TagSet
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
@@ -117,7 +116,7 @@ class Reader:
         splitter, shards = make_splitter(self.tokenizer), parts.map(self._shard).kept()
         names = shards.map(operator.attrgetter("names")).reduce(_Names.plus)
         if not names.n_tokens:
-            raise ValueError(NO_TOKENS)
+            raise ValueError(NO_TAGGED_TOKENS)
         if len(names.given) > 1:
             raise ValueError(
                 "Some partitions of X have text, and others ready-made features. Give one kind."

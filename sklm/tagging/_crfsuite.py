@@ -1,23 +1,23 @@
 """A CRF that CRFsuite trains, through sklearn-crfsuite."""
 
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Ragged, object_array
+from sklm._core.arrays import Offsets
 from sklm._core.checks import check_flag, check_integer, check_number, check_option
 from sklm._core.storage import public
 from sklm._core.threads import count_threads
+from sklm.tagging._crfsuite_training import Job
 from sklm.tagging._encoding import Encoding
 from sklm.tagging._examples import Labels, whole_batch
-from sklm.tagging._explain import LinearTagger
 from sklm.tagging._linear_model import LinearChain
+from sklm.tagging._linear_tagger import LinearTagger
 from sklm.tagging._weights import Weights
+from sklm.text._tags import FREE
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 # The penalties that each algorithm has, with their defaults here, and its other options.
@@ -31,7 +31,6 @@ _OPTIONS = {
     "arow": "epsilon variance gamma",
 }
 _MAX_REPEATED_TOKENS = 10**8
-_BEGIN, _END = "begin", "end"  # attributes that stand in for steps which CRFsuite lacks
 
 
 @public("sklm")
@@ -136,31 +135,28 @@ class CRFSuiteTagger(LinearTagger[LinearChain]):
         -------
         self
         """
-        from sklearn_crfsuite import CRF
-
         settings, batch = self._settings(), whole_batch(X)
         encoding = Encoding.settle(self.features, None, self.context, batch)
         tokens = encoding.tokens(batch, make_splitter(self.tokenizer))
         labels = Labels.read(tokens, y, sample_weight, optional=True)
-        order, attributes = _repeated(labels), Vocabulary()
-        matrix = encoding.states.token_table(tokens, attributes, True, True).matrix(len(attributes))
-        matrix.sum_duplicates()
-        # CRFsuite sees only numbers as names, so no attribute or tag can confuse its text dump.
-        paths = labels.paths.with_values(labels.paths.values.astype(str)).lists()
-        items = _Items(matrix, labels.paths.offsets.tolist(), order)
-        with tempfile.TemporaryDirectory() as folder:
-            crf = CRF(model_filename=str(Path(folder, "model")), **settings)
-            crf.fit(items, [paths[row] for row in order])
-            try:
-                states, edges = _weights(crf, attributes, len(labels.tags))
-            finally:
-                crf.tagger_.close()
-        losses = [step.get("loss", np.nan) for step in crf.training_log_.iterations]
-        words = Vocabulary(LinearChain.choose_words(tokens, encoding, len(labels.tags)))
-        curves = {"loss_curve_": np.array(losses, np.float64)}
-        return self._adopt_checked(
-            LinearChain(labels.tags, encoding, states, edges, words, curves=curves).warmed()
+        repeats, attributes, n_tags = _repeats(labels), Vocabulary(), len(labels.tags)
+        blocks = encoding.state_blocks(tokens, attributes, adding=True)
+        job = Job(blocks, labels.paths, repeats, (len(attributes), n_tags), settings)
+        states, transitions, losses = job.run()
+        if not (np.isfinite(states.data).all() and np.isfinite(transitions).all()):
+            raise ValueError(
+                "CRFsuite diverged. Scale the features down, or try another algorithm."
+            )
+        edges = sparse.csr_array(transitions.reshape(1, -1))
+        model = LinearChain(
+            labels.tags,
+            encoding,
+            Weights.of(attributes, states, abs(states)),
+            Weights.of(Vocabulary(["bias"]), edges, abs(edges)),
+            Vocabulary(LinearChain.choose_words(tokens, encoding, n_tags)),
+            curves={"loss_curve_": losses},
         )
+        return self._adopt_checked(model.warmed())
 
     def _settings(self) -> dict[str, Any]:
         count_threads(self.n_jobs)
@@ -203,10 +199,10 @@ def _check_crfsuite_option(name: str, value: Any) -> None:
         check_number(name, value, above=name not in ("min_freq", "epsilon", "delta"))
 
 
-def _repeated(labels: Labels) -> list[int]:
-    """Return the rows to train on, each as often as its weight says."""
+def _repeats(labels: Labels) -> Offsets:
+    """Return how often to train on each sequence."""
     weights, paths = labels.weights, labels.paths
-    for position in np.flatnonzero(paths.values == -1)[:1]:
+    for position in np.flatnonzero(paths.values == FREE)[:1]:
         raise ValueError(
             f"Row {paths.row_of(position)} of y has the tag None, and CRFsuite needs every tag. "
             "Use CRFTagger for partly labelled sequences."
@@ -216,46 +212,4 @@ def _repeated(labels: Labels) -> list[int]:
             "CRFsuite can only repeat sequences, so sample_weight must be small whole numbers. "
             "Use CRFTagger for other weights."
         )
-    return labels.useful.repeat(weights[labels.useful].astype(np.int64)).tolist()
-
-
-class _Items:
-    """The sequences as lists of dicts, made one at a time."""
-
-    def __init__(self, matrix: sparse.csr_array, offsets: list[int], order: list[int]) -> None:
-        names = object_array(map(str, range(matrix.shape[1])))
-        self.names = Ragged(names[matrix.indices], matrix.indptr)
-        self.values = Ragged(matrix.data, matrix.indptr)
-        self.offsets, self.order = offsets, order
-
-    def __len__(self) -> int:
-        return len(self.order)
-
-    def __iter__(self) -> Iterator[list[dict[str, float]]]:
-        for row in self.order:
-            span = self.offsets[row : row + 2]
-            names, values = self.names.rows(*span).lists(), self.values.rows(*span).lists()
-            items = list(map(dict, map(zip, names, values)))
-            items[0][_BEGIN] = items[-1][_END] = 1.0
-            yield items
-
-
-def _weights(crf: Any, attributes: Vocabulary, n_tags: int) -> tuple[Weights, Weights]:
-    transitions = np.zeros((n_tags + 1, n_tags + 1), np.float32)
-    for (previous, tag), weight in crf.transition_features_.items():
-        transitions[int(previous), int(tag)] = weight
-    rows, columns, values = [], [], []
-    for (attribute, tag), weight in crf.state_features_.items():
-        if attribute in (_BEGIN, _END):
-            transitions[(-1, int(tag)) if attribute == _BEGIN else (int(tag), -1)] = weight
-        else:
-            rows.append(int(attribute))
-            columns.append(int(tag))
-            values.append(weight)
-    if not (np.isfinite(values).all() and np.isfinite(transitions).all()):
-        raise ValueError("CRFsuite diverged. Scale the features down, or try another algorithm.")
-    states = sparse.csr_array((values, (rows, columns)), (len(attributes), n_tags), np.float32)
-    edges = sparse.csr_array(transitions.reshape(1, -1))
-    return Weights.of(attributes, states, abs(states)), Weights.of(
-        Vocabulary(["bias"]), edges, abs(edges)
-    )
+    return weights.astype(np.int64)

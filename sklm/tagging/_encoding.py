@@ -1,12 +1,14 @@
 """How a feature-based tagger reads its input: the features of tokens, and of transitions."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Ids
+from sklm._core.arrays import Ids, Offsets
 from sklm._core.storage import State
 from sklm.features import Bias, Context
 from sklm.features._attributes import distinct_rows
@@ -26,6 +28,18 @@ class Block(NamedTuple):
     table: Table
     rows: Ids | None = None
 
+    @property
+    def n_entries(self) -> int:
+        """How many attributes the tokens have in all."""
+        lengths = np.diff(self.table.starts)
+        return int((lengths if self.rows is None else lengths[self.rows]).sum())
+
+    def part(self, start: int, stop: int) -> "Block":
+        """Return a range of tokens."""
+        if self.rows is None:
+            return Block(self.table.rows(start, stop))
+        return Block(self.table, self.rows[start:stop])
+
     def of_tokens(self) -> Table:
         """Return a row for each token."""
         return self.table if self.rows is None else self.table.take(self.rows)
@@ -42,7 +56,13 @@ class Encoding:
     @classmethod
     def settle(cls, features: Any, edge_features: Any, context: Any, batch: Batch) -> Self:
         """Check a tagger's parameters against its training data."""
-        return cls.of(features, edge_features, context_names(context, [batch]), is_given([batch]))
+        names, given = context_names(context, [batch]), is_given([batch])
+        encoding = cls.of(features, edge_features, names, given)
+        atoms = encoding.states.atoms + encoding.edges.atoms
+        doubts = [doubt for atom in atoms for doubt in atom._doubts(batch)]
+        for doubt in dict.fromkeys(doubts):
+            warnings.warn(doubt, stacklevel=3)
+        return encoding
 
     @classmethod
     def of(cls, features: Any, edge_features: Any, context: tuple[str, ...], given: bool) -> Self:
@@ -58,18 +78,19 @@ class Encoding:
 
     def state_blocks(self, tokens: Tokens, attributes: Vocabulary, adding: bool) -> list[Block]:
         """Return the attributes of each token, in blocks that have none in common."""
-        tables = self.states.word_tables(tokens.words, attributes, adding)
-        rows = self.states.group_rows(tokens.ids, len(tokens.words))
-        return [
-            Block(self.states.token_table(tokens, attributes, adding)),
-            *map(Block, tables, rows),
+        table, size = self.states.word_table(tokens.words, attributes, adding), len(tokens.words)
+        groups = [
+            Block(table.rows(i * (size + 1), (i + 1) * (size + 1)), tokens.ids.shifted(shift, size))
+            for i, shift in enumerate(self.states.groups)
         ]
+        return [Block(self.states.token_table(tokens, attributes, adding)), *groups]
 
     def edge_block(self, tokens: Tokens, attributes: Vocabulary, adding: bool) -> tuple[Table, Ids]:
         """Return the distinct sets of attributes of steps to tokens, and the set of each token."""
         table = self.edges.token_table(tokens, attributes, adding, whole=True)
         rows = distinct_rows(*table)
-        return table.take(np.unique(rows, return_index=True)[1]), rows
+        highest = np.maximum.accumulate(rows)  # sets are numbered as they first appear
+        return table.take(np.flatnonzero(np.diff(highest, prepend=np.int32(-1)))), rows
 
     def to_state(self) -> State:
         """Return the features as plain data."""
@@ -86,7 +107,13 @@ class Encoding:
         return cls(states, edges, check_names("context", state["context"]))
 
 
-def step_rows(rows: Ids, offsets: Any) -> Ids:
+def state_matrix(blocks: list[Block], n_attributes: int) -> sparse.csr_array:
+    """Return the known attributes of each token, from all blocks."""
+    matrices = [block.of_tokens().matrix(n_attributes) for block in blocks]
+    return sum(matrices[1:], matrices[0])
+
+
+def step_rows(rows: Ids, offsets: Offsets) -> Ids:
     """Return the edge row of each step: that of the token it leads to, or at the end, leaves."""
     last = np.append(rows, np.int32(0))[offsets[1:] - 1] * (offsets[1:] > offsets[:-1])
     return np.insert(rows, offsets[1:], last)

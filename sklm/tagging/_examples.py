@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,12 @@ from sklm.tagging._encoding import Block, Encoding, step_rows
 from sklm.text._batches import Batch, batches
 from sklm.text._corpus import MAX_TOKENS
 from sklm.text._tags import Tag, TagSet, flatten_tags, tag_rows
+
+NO_TAGGED_TOKENS = (
+    "X has no tokens to learn from. Give at least one sequence that has a tag and a weight above "
+    "0. If X is a generator or a file, it may have been used up."
+)
+_STEP = 1 << 20  # tokens in one step that Ctrl-C has to wait for
 
 
 def whole_batch(X: Any) -> Batch:
@@ -47,9 +54,11 @@ class Labels(NamedTuple):
             weights = np.ones(ids.n_rows)
         elif weights.max(initial=0) > 1e12:  # gradients are single precision
             raise ValueError("A sample_weight is above 1e12. Scale the weights down.")
-        counted = np.array(flat, object)[(weights > 0).repeat(ids.lengths)]
-        tags = TagSet((set(counted.tolist()) - {None}).union(earlier))
-        paths = ids.with_values(tags.encode(flat))
+        counted = flat if weights.all() else compress(flat, (weights > 0).repeat(ids.lengths).data)
+        tags = TagSet((set(counted) - {None}).union(earlier))
+        paths = ids.with_values(np.empty(len(flat), np.int32))
+        for start in range(0, len(flat), _STEP):
+            paths.values[start : start + _STEP] = tags.encode(flat[start : start + _STEP])
         tagged = paths.with_values(paths.values >= 0).sums()
         useful = np.flatnonzero((weights > 0) & (tagged > 0))
         return cls(tags, paths, weights, useful)
@@ -67,10 +76,7 @@ class Labels(NamedTuple):
         """Do the same for all the data of a fit, which must have a tag."""
         labels = cls.of(tokens, y, sample_weight, earlier, optional=optional)
         if not len(labels.tags):
-            raise ValueError(
-                "X has no tokens to learn from. Give at least one sequence that has a tag and a "
-                "weight above 0. If X is a generator or a file, it may have been used up."
-            )
+            raise ValueError(NO_TAGGED_TOKENS)
         return labels
 
 

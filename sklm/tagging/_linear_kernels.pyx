@@ -8,10 +8,15 @@ of 8 floats, and a row of weights that is as long as that is dense.
 cimport cython
 from libc.math cimport copysignf, fabsf, sqrtf
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
 from sklm._core.simd cimport Floats
+
+ctypedef const float* Row
+ctypedef const int32_t* Ids
 
 cdef enum:
     AHEAD = 12  # how many entries of a table the weights are prefetched ahead
@@ -35,28 +40,70 @@ cdef class Product:
             simd.prefetch(&self.starts[self.ids[entry + 2 * AHEAD]])
             start = self.starts[max(self.ids[entry + AHEAD], 0)]
             simd.prefetch(weights + start)
+            simd.prefetch(weights + start + 16)
             simd.prefetch(&self.columns[start])
+
+    cdef inline int add_row(
+        self, const float* weights, Py_ssize_t row, float* scores, Py_ssize_t width
+    ) except -1 nogil:
+        cdef Py_ssize_t entry, k, start, stop
+        cdef float value
+        for entry in range(self.rows[row], self.rows[row + 1]):
+            poll(entry)
+            self.look_ahead(entry, weights)
+            if self.ids[entry] < 0:
+                continue
+            start, stop = self.starts[self.ids[entry]], self.starts[self.ids[entry] + 1]
+            value = self.values[entry]
+            if stop - start == width:
+                simd.add_scaled(scores, weights + start, value, width)
+            else:
+                for k in range(start, stop):
+                    scores[self.columns[k]] += value * weights[k]
+        return 0
 
     def add_scores(self, const float[::1] weights, Py_ssize_t first, float[:, ::1] out):
         """Add to each row of `out` the weights of the table's rows from `first` on."""
-        cdef Py_ssize_t row, entry, k, start, stop, width = out.shape[1]
-        cdef float value
-        cdef float* scores
+        cdef Py_ssize_t row
         with nogil:
             for row in range(out.shape[0]):
-                scores = &out[row, 0]
-                for entry in range(self.rows[first + row], self.rows[first + row + 1]):
-                    poll(entry)
-                    self.look_ahead(entry, &weights[0])
-                    if self.ids[entry] < 0:
-                        continue
-                    start, stop = self.starts[self.ids[entry]], self.starts[self.ids[entry] + 1]
-                    value = self.values[entry]
-                    if stop - start == width:
-                        simd.add_scaled(scores, &weights[start], value, width)
-                    else:
-                        for k in range(start, stop):
-                            scores[self.columns[k]] += value * weights[k]
+                self.add_row(&weights[0], first + row, &out[row, 0], out.shape[1])
+
+    def emit(
+        self, const float[::1] weights, const float[:, :, ::1] common, const float[:, :, ::1] rare,
+        const int32_t[::1] places, const int64_t[::1] shifts, const int32_t[::1] words,
+        const int64_t[::1] offsets, double[:, ::1] out,
+    ):
+        """Set `out` to the weights of each token's row plus the scores of the words around it.
+
+        A word has a row of scores for each shift, at its place in `common`, which ends with the
+        outside of a sequence. Words whose place is -1 take the places of `rare` in turn.
+        """
+        cdef Py_ssize_t i, k, sequence, token, place, n_rare = 0
+        cdef Py_ssize_t width = common.shape[2], n_shifts = shifts.shape[0]
+        cdef vector[Row] blocks = vector[Row](places.shape[0])  # the rows of each word
+        cdef Row block, outside = &common[common.shape[0] - 1, 0, 0]
+        cdef vector[float] sums = vector[float](width)
+        with nogil:
+            for i in range(places.shape[0]):
+                blocks[i] = &rare[n_rare, 0, 0] if places[i] < 0 else &common[places[i], 0, 0]
+                n_rare += places[i] < 0
+            for sequence in range(offsets.shape[0] - 1):
+                for token in range(offsets[sequence], offsets[sequence + 1]):
+                    poll(token)
+                    if token + AHEAD < words.shape[0]:
+                        for i in range(0, n_shifts * width, 16):
+                            simd.prefetch(blocks[words[token + AHEAD]] + i)
+                    for i in range(0, width, 8):
+                        memset(&sums[i], 0, 8 * sizeof(float))
+                    self.add_row(&weights[0], token, sums.data(), width)
+                    for k in range(n_shifts):
+                        place, block = token + shifts[k], outside
+                        if offsets[sequence] <= place < offsets[sequence + 1]:
+                            block = blocks[words[place]]
+                        simd.add_scaled(sums.data(), block + k * width, 1, width)
+                    for i in range(out.shape[1]):
+                        out[token, i] = sums[i]
 
     def add_gradient(self, const float[:, ::1] residuals, Py_ssize_t first, float[::1] gradient):
         """Do the transpose: add each row of `residuals` to the gradient of its attributes."""
@@ -80,15 +127,38 @@ cdef class Product:
                             gradient[k] += value * own[self.columns[k]]
 
 
-def gather_rows(const float[:, ::1] source, const int32_t[::1] rows, float[:, ::1] out):
-    """out[i] += source[rows[i]]"""
-    cdef Py_ssize_t i, width = out.shape[1]
-    with nogil:
-        for i in range(rows.shape[0]):
-            if i + AHEAD < rows.shape[0]:
-                simd.prefetch(&source[rows[i + AHEAD], 0])
-                simd.prefetch(&source[rows[i + AHEAD], width - 1])
-            simd.add_scaled(&out[i, 0], &source[rows[i], 0], 1, width)
+@cython.final
+cdef class SharedRows:
+    """Tables of scores, and the row that each token has in each."""
+
+    cdef vector[Row] tables
+    cdef vector[Ids] rows
+    cdef list owners  # of the memory behind the pointers
+
+    def __init__(self, list pairs not None):
+        cdef const float[:, ::1] table
+        cdef const int32_t[::1] rows
+        self.owners = pairs
+        for table, rows in pairs:
+            self.tables.push_back(&table[0, 0])
+            self.rows.push_back(&rows[0])
+
+    def add_scores(self, Py_ssize_t first, float[:, ::1] out):
+        """Add to each row of `out` those of a token, from token `first` on."""
+        cdef Py_ssize_t i, width = out.shape[1]
+        cdef size_t k
+        cdef Row ahead
+        with nogil:
+            for i in range(out.shape[0]):
+                poll(i)
+                for k in range(self.tables.size()):
+                    if i + AHEAD < out.shape[0]:
+                        ahead = self.tables[k] + self.rows[k][first + i + AHEAD] * width
+                        simd.prefetch(ahead)
+                        simd.prefetch(ahead + width - 1)
+                    simd.add_scaled(
+                        &out[i, 0], self.tables[k] + self.rows[k][first + i] * width, 1, width
+                    )
 
 
 def scatter_rows(const float[:, ::1] source, const int32_t[::1] rows, float[:, ::1] out):
@@ -96,6 +166,7 @@ def scatter_rows(const float[:, ::1] source, const int32_t[::1] rows, float[:, :
     cdef Py_ssize_t i, width = out.shape[1]
     with nogil:
         for i in range(rows.shape[0]):
+            poll(i)
             if i + AHEAD < rows.shape[0]:
                 simd.prefetch(&out[rows[i + AHEAD], 0])
                 simd.prefetch(&out[rows[i + AHEAD], width - 1])

@@ -11,7 +11,8 @@ from sklm._core.arrays import Floats, Ids, Offsets, Singles, log
 from sklm._core.lattice import Lattice, Transitions
 from sklm._core.storage import State, require, stored_array
 from sklm.features._extractor import Table
-from sklm.features._tokens import Tokens
+from sklm.features._index import Index
+from sklm.features._tokens import Tokens, Words
 from sklm.tagging._encoding import Encoding, step_rows
 from sklm.tagging._kernels import kernels
 from sklm.tagging._model import Scorer
@@ -50,16 +51,15 @@ class LinearChain(Scorer):
     def scores_per_token(self) -> int:
         """About how many numbers a lattice holds for a token."""
         per_token = len(self.edges.attributes) > 1000  # then most steps have their own matrix
-        return (
-            len(self.tags) * (len(self.tags) + 1 if per_token else 1) // 4 + 1
-        )  # large batches share words
+        size = len(self.tags) * (len(self.tags) + 1 if per_token else 1)
+        return size // 8 + 1  # understated, since a large batch has fewer distinct words a token
 
     def lattice(self, batch: Batch, splitter: Splitter) -> Lattice:
         """Return the scores of a batch."""
         tokens = self.encoding.tokens(batch, splitter)
         emissions, offsets = self._emissions(tokens), tokens.ids.offsets
         transitions, rows = self.shared_transitions, None
-        if self.edges.attributes.words[:2] not in ((), ("bias",)) and len(emissions):
+        if self._has_own_steps and len(emissions):
             table, rows = self.encoding.edge_block(tokens, self.edges.attributes, False)
             transitions = Transitions.first_order(self.edge_scores(table))
         if self.local:
@@ -67,6 +67,12 @@ class LinearChain(Scorer):
         return Lattice(
             emissions, offsets, transitions, None if rows is None else step_rows(rows, offsets)
         )
+
+    @cached_property
+    def _has_own_steps(self) -> bool:
+        """Whether any edge attribute has weights but the bias, which every step has."""
+        names = self.edges.attributes
+        return len(names) > int(names.lookup(["bias"])[0] >= 0)
 
     def edge_scores(self, table: Table) -> Floats:
         """Return the matrix of transition scores for each row of edge attributes."""
@@ -76,9 +82,8 @@ class LinearChain(Scorer):
     def transitions_with(self, names: list[str]) -> Floats:
         """Return the shared transition scores plus those of some edge attributes."""
         ids = self.edges.attributes.lookup(["bias", *names])
-        return self.edge_scores(Table(np.ones(len(ids), np.float32), ids, np.array([0, len(ids)])))[
-            0
-        ]
+        row = Table(np.ones(len(ids), np.float32), ids, np.array([0, len(ids)]))
+        return self.edge_scores(row)[0]
 
     @cached_property
     def shared_transitions(self) -> Transitions:
@@ -86,34 +91,36 @@ class LinearChain(Scorer):
         return Transitions.first_order(self.transitions_with([]))
 
     @cached_property
-    def common_scores(self) -> list[Singles]:
-        """For each group of features, the scores of the common words and of the outside."""
-        return self._word_scores(self.common_words.words)
+    def common_scores(self) -> Singles:
+        """The scores of each common word and then of the outside, in each group of features."""
+        return self._word_scores(Words(self.common_words.words))
 
     def warmed(self) -> Self:
         """Build the tables for tagging now. Otherwise the first call does."""
         _ = self.common_scores
         return self
 
-    def _word_scores(self, words: Any) -> list[Singles]:
-        tables = self.encoding.states.word_tables(words, self.states.attributes)
-        return list(map(self.states.scores, tables))
+    @cached_property
+    def _index(self) -> Index | None:
+        return self.encoding.states.index(self.states.attributes)
+
+    def _word_scores(self, words: Words) -> Singles:
+        extractor, weights = self.encoding.states, self.states
+        scores = weights.scores(extractor.word_table(words, weights.attributes, index=self._index))
+        by_group = scores.reshape(len(extractor.groups), len(words) + 1, scores.shape[1])
+        return by_group.swapaxes(0, 1).copy()
 
     def _emissions(self, tokens: Tokens) -> Floats:
-        extractor = self.encoding.states
-        scores = self.states.scores(extractor.token_table(tokens, self.states.attributes))
-        common = np.append(self.common_words.lookup(tokens.words), len(self.common_words))
-        rare = np.flatnonzero(common < 0)
-        groups = [table[common] for table in self.common_scores]
-        if len(rare):
-            computed = self._word_scores([tokens.words[i] for i in rare.tolist()])
-            for group, table in zip(groups, computed, strict=True):
-                group[rare] = table[:-1]
-        for group, rows in zip(
-            groups, extractor.group_rows(tokens.ids, len(tokens.words)), strict=True
-        ):
-            kernels.gather_rows(group, rows, scores)
-        return scores[:, : len(self.tags)].astype(np.float64)
+        extractor, weights, words = self.encoding.states, self.states, tokens.words
+        table = extractor.token_table(tokens, weights.attributes, index=self._index)
+        places = self.common_words.lookup(words)
+        common = rare = self.common_scores
+        if unknown := (places < 0).nonzero()[0].tolist():
+            rare = self._word_scores(Words(map(words.__getitem__, unknown)))
+        (layout, vector), emissions = weights.packed, np.empty((table.n_rows, len(self.tags)))
+        product = kernels.Product(table, layout)
+        product.emit(vector, common, rare, places, extractor.shifts, *tokens.ids, emissions)
+        return emissions
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public fitted attributes."""

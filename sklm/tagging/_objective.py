@@ -42,7 +42,7 @@ class Scratch:
         if key not in self._buffers or len(self._buffers[key]) < n_rows * width:
             self._buffers[key] = aligned_empty((n_rows * width,), np.float32)
         array = self._buffers[key][: n_rows * width].reshape(n_rows, width)
-        array.fill(0)
+        array.view(np.uint8).fill(0)  # only for bytes does NumPy use memset
         return array
 
 
@@ -88,6 +88,11 @@ class _Pass:
         self.row_scores, self.row_sums = zip(
             *thread_map(self._score_rows, self.blocks, objective.n_jobs), strict=True
         )
+        pairs = zip(self.row_scores, self.examples.blocks, strict=True)
+        self.shared = kernels.SharedRows(
+            [(scores, block.rows) for scores, block in pairs if block.rows is not None]
+        )
+        self.transitions: dict[int, Transitions] = {}  # for chunks that use a single matrix
         if self.examples.edges is not None:
             table = self.examples.edges[0]
             self.edge_product = kernels.Product(table, objective.edges)
@@ -125,21 +130,27 @@ class _Pass:
         scores = self.objective.scratch.zeros(
             ("chunk", number), n_tokens, self.objective.states.width
         )
-        for block, (_, rows) in enumerate(self.examples.blocks):
-            if rows is None:
-                self.objective.products[block].add_scores(self.x, chunk.first, scores)
-            else:
-                own = rows[chunk.first : chunk.first + n_tokens]
-                kernels.gather_rows(self.row_scores[block], own, scores)
+        for product, block in zip(self.objective.products, self.examples.blocks, strict=True):
+            if block.rows is None:
+                product.add_scores(self.x, chunk.first, scores)
+        self.shared.add_scores(chunk.first, scores)
         if self.examples.edges is None:
             return _softmax_loss(scores, n_tags, chunk), scores, None
-        size = n_tags + 1
-        matrices = self.edge_scores[chunk.matrices, : size * size].reshape(-1, size, size)
-        transitions = Transitions.first_order(matrices.astype(np.float64))
         emissions = scores[:, :n_tags].astype(np.float64)
-        lattice = Lattice(emissions, chunk.paths.offsets, transitions, chunk.steps)
+        lattice = Lattice(emissions, chunk.paths.offsets, self._transitions(chunk), chunk.steps)
         loss, scores[:, :n_tags], by_step = lattice.loss(chunk.paths.values, chunk.weights)
-        return loss, scores, by_step.reshape(len(matrices), -1)
+        return loss, scores, by_step.reshape(len(chunk.matrices), -1)
+
+    def _transitions(self, chunk: _Chunk) -> Transitions:
+        """Return a chunk's transitions, shared if possible, since preparing them holds the GIL."""
+        lone = int(chunk.matrices[0]) if len(chunk.matrices) == 1 else -1
+        if (transitions := self.transitions.get(lone)) is None:
+            size = self.examples.n_tags + 1
+            matrices = self.edge_scores[chunk.matrices, : size * size].reshape(-1, size, size)
+            transitions = Transitions.first_order(matrices.astype(np.float64))
+            if lone >= 0:
+                self.transitions[lone] = transitions
+        return transitions
 
     def _add_residuals(self, block: int) -> None:
         """Blocks share no attribute, so each can have a thread to itself."""

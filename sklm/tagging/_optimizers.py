@@ -11,6 +11,7 @@ from sklm._core.checks import check_number
 from sklm.tagging._kernels import kernels
 
 Loss = Callable[[Singles], tuple[float, Singles]]
+Steps = Iterator[tuple[Singles, float]]  # weights, each with their penalised loss
 
 _MEMORY = 6  # pairs of steps and gradient changes that L-BFGS keeps
 _MAX_HALVINGS = 20
@@ -37,9 +38,7 @@ class _Pair(NamedTuple):
     curvature: float  # their dot product
 
 
-def lbfgs(
-    loss: Loss, x: Singles, penalty: Penalty, scales: Singles
-) -> Iterator[tuple[Singles, float]]:
+def lbfgs(loss: Loss, x: Singles, penalty: Penalty, scales: Singles) -> Steps:
     """Yield ever better weights and their penalised loss, until no step improves it.
 
     With an L1 penalty this is OWL-QN (Andrew and Gao, 2007). ``scales`` is a guess at the shape of
@@ -117,7 +116,7 @@ def adagrad(
     squares: Singles,
     rate: float,
     random_state: np.random.RandomState,
-) -> Iterator[tuple[Singles, float]]:
+) -> Steps:
     """Yield the weights and the running loss after each pass over small parts of the data.
 
     Each part is a loss of some places of ``x``. ``squares`` sums each weight's squared gradients,

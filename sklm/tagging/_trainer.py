@@ -12,7 +12,7 @@ from sklm._core.arrays import Offsets, Singles
 from sklm._core.progress import progress
 from sklm.tagging._examples import Examples
 from sklm.tagging._objective import Objective, Scratch
-from sklm.tagging._optimizers import Loss, Penalty, adagrad, lbfgs
+from sklm.tagging._optimizers import Loss, Penalty, Steps, adagrad, lbfgs
 from sklm.tagging._weights import Layout, padded
 
 _DENSE_WEIGHTS = 1 << 18  # allowed in dense rows of states, or one for each token if that is more
@@ -24,6 +24,7 @@ _POWER = 0.75  # of the guessed curvatures, in L-BFGS's scaling; chosen on devel
 
 # Matrices of weights and of the evidence for them, for states and for edges.
 Matrices = tuple[sparse.csr_array, sparse.csr_array]
+Layouts = tuple[Layout, Layout]  # of states and of edges
 
 
 class Solution(NamedTuple):
@@ -85,21 +86,13 @@ class Trainer:
         if examples.n_tags == 1:
             # Any weights fit one tag. These make what was seen speak for it, should more come.
             x = np.maximum(x, np.float32(_LONE_TAG_WEIGHT) * (vector(*counts) > 0))
-            steps: Iterator[tuple[Singles, float]] = iter(())
+            steps: Steps = iter(())
         elif self.learning_rate is None:
             curvatures = np.concatenate(list(map(_curvatures, layouts, counts)))
             evidence += curvatures / 10
-            scales = (curvatures + np.float32(2 * self.penalty.c2 + 1)) ** -_POWER
-            if isinstance(examples, Examples):
-                objective: Loss = Objective(examples, *layouts, self.n_jobs)
-            else:
-                objective = examples.objective(*layouts, self.n_jobs)
-            steps = lbfgs(objective, x, self.penalty, scales)
+            steps = self._lbfgs(examples, layouts, x, curvatures)
         else:
-            assert self.random_state is not None
-            assert isinstance(examples, Examples)
-            parts = list(_parts(examples, layouts, self.random_state))
-            steps = adagrad(parts, x, self.penalty, evidence, self.learning_rate, self.random_state)
+            steps = self._adagrad(examples, layouts, x, evidence, self.learning_rate)
         check = None if held_out is None else Objective(held_out, *layouts, self.n_jobs)
         x, losses, validation_losses = self._follow(steps, x, check)
 
@@ -112,8 +105,29 @@ class Trainer:
             matrices(layouts[0], states), matrices(layouts[1], edges), losses, validation_losses
         )
 
+    def _lbfgs(
+        self, examples: Examples | RemoteExamples, layouts: Layouts, x: Singles, curvatures: Singles
+    ) -> Steps:
+        scales = (curvatures + np.float32(2 * self.penalty.c2 + 1)) ** -_POWER
+        if isinstance(examples, Examples):
+            return lbfgs(Objective(examples, *layouts, self.n_jobs), x, self.penalty, scales)
+        return lbfgs(examples.objective(*layouts, self.n_jobs), x, self.penalty, scales)
+
+    def _adagrad(
+        self,
+        examples: Examples | RemoteExamples,
+        layouts: Layouts,
+        x: Singles,
+        evidence: Singles,
+        rate: float,
+    ) -> Steps:
+        assert self.random_state is not None
+        assert isinstance(examples, Examples)
+        parts = list(_parts(examples, layouts, self.random_state))
+        return adagrad(parts, x, self.penalty, evidence, rate, self.random_state)
+
     def _follow(
-        self, steps: Iterator[tuple[Singles, float]], best: Singles, check: Loss | None
+        self, steps: Steps, best: Singles, check: Loss | None
     ) -> tuple[Singles, list[float], list[float]]:
         """Take steps until a reason to stop, and return the best weights with the losses."""
         losses: list[float] = []
@@ -160,14 +174,12 @@ def _curvatures(layout: Layout, counts: sparse.csr_array) -> Singles:
 
 
 def _parts(
-    examples: Examples, layouts: tuple[Layout, Layout], random_state: np.random.RandomState
+    examples: Examples, layouts: Layouts, random_state: np.random.RandomState
 ) -> Iterator[tuple[Loss, Offsets]]:
     """Deal the sequences into small problems, each over the weights that it touches."""
     n_sequences, scratch = examples.paths.n_rows, Scratch()
     n_parts = min(max(examples.n_tokens // _PART_TOKENS, _LEAST_PARTS), n_sequences)
-    for sequences in np.array_split(random_state.permutation(n_sequences), max(n_parts, 1))[
-        :n_parts
-    ]:
+    for sequences in np.array_split(random_state.permutation(n_sequences), n_parts):
         part, *attributes = examples.subset(sequences).renumbered()
         (states, at), (edges, edges_at) = map(Layout.take, layouts, attributes)
         yield (

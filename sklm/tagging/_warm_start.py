@@ -5,6 +5,7 @@ from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids
+from sklm.features._tokens import Words
 from sklm.tagging._linear_model import LinearChain
 from sklm.tagging._trainer import Matrices, blank
 from sklm.tagging._weights import Weights
@@ -45,7 +46,8 @@ def first_weights(
 def _seen_attributes(earlier: LinearChain) -> Vocabulary:
     attributes = Vocabulary(earlier.states.attributes.words)
     if len(earlier.tags) == 1:  # with nothing to tell apart, it has kept words but no weights
-        earlier.encoding.states.word_tables(earlier.common_words.words, attributes, adding=True)
+        words = Words(earlier.common_words.words)
+        earlier.encoding.states.word_table(words, attributes, adding=True)
     return attributes
 
 

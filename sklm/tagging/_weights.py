@@ -61,9 +61,8 @@ class Layout:
         """Return the vector of a matrix, for each of whose entries there is room."""
         vector, entries = np.zeros(self.size, np.float32), matrix.tocoo()
         keys = self.spread(np.arange(len(self.starts) - 1) * self.width) + self.columns
-        vector[keys.searchsorted(entries.row.astype(np.int64) * self.width + entries.col)] = (
-            entries.data
-        )
+        places = keys.searchsorted(entries.row.astype(np.int64) * self.width + entries.col)
+        vector[places] = entries.data
         return vector
 
     def unpack(self, vector: Singles, kept: Mask) -> sparse.csr_array:
@@ -95,14 +94,15 @@ class Weights:
         return cls(attributes.subset(used), matrix[used], evidence[used])
 
     @cached_property
-    def _packed(self) -> tuple[Layout, Singles]:
+    def packed(self) -> tuple[Layout, Singles]:
+        """The weights as the kernels take them."""
         dense = 4 * np.diff(self.matrix.indptr) >= padded(self.matrix.shape[1])
         layout = Layout.of(self.matrix, dense)
         return layout, layout.pack(self.matrix)
 
     def scores(self, table: Table) -> Singles:
         """Return the padded sum of the weights of each row's attributes."""
-        layout, vector = self._packed
+        layout, vector = self.packed
         scores = np.zeros((table.n_rows, layout.width), np.float32)
         if layout.size:
             kernels.Product(table, layout).add_scores(vector, 0, scores)

@@ -15,6 +15,7 @@ from sklm.features import (
     Lexicon,
     Lower,
     Shape,
+    Token,
     Vectors,
     address_features,
     basic_features,
@@ -158,3 +159,14 @@ def test_a_model_keeps_its_own_copy_of_a_lexicon(kind, tmp_path):
 def test_likely_mistakes_name_their_remedy(feature, message):
     with pytest.raises(ValueError, match=message):
         CRFTagger(feature).fit(TEXTS, TAGS)
+
+
+@pytest.mark.parametrize("cls", [CRFTagger, CMMTagger, CRFSuiteTagger])
+def test_a_misspelt_key_or_column_draws_a_warning(cls):
+    with pytest.warns(UserWarning, match="key 'wrod'") as caught:
+        cls(features=Given(["word", "wrod"]).at(0, 1)).fit([[{}, {"word": "a"}]], [["A", "B"]])
+    assert len(caught) == 1
+    X = pd.DataFrame({"text": ["a b"], "Country": ["BE"]})
+    with pytest.warns(UserWarning, match="column 'contry'") as caught:
+        cls(features=Context(["country", "contry"]) * Token()).fit(X, [["A", "B"]])
+    assert len(caught) == 1

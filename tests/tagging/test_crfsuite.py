@@ -1,6 +1,10 @@
 """The wrapper of CRFsuite, against sklearn-crfsuite used directly."""
 
+import signal
+import subprocess
+import sys
 import tempfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +13,7 @@ from sklearn_crfsuite import CRF
 
 from sklm import CRFSuiteTagger, TokenFeaturizer
 from sklm.features import Position, basic_features
+from sklm.tagging import _crfsuite_training
 from tests.support.corpora import TAGS, TEXTS, noisy_corpus
 
 each_algorithm = pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap", "pa", "arow"])
@@ -50,6 +55,62 @@ def test_names_that_look_like_crfsuites_dump_are_plain_text():
     tags = ["x\ny", "-->", "É: 1", "", "end"]
     X, y = [[token] for token in tokens], [[tag] for tag in tags]
     assert CRFSuiteTagger(c1=0).fit(X, y).predict(X).tolist() == y
+
+
+@pytest.fixture
+def children(monkeypatch, tmp_path):
+    """Make every job large, and collect the processes that it starts."""
+    started, start = [], subprocess.Popen
+
+    def record(*args, **kwargs):
+        started.append(start(*args, **kwargs))
+        return started[-1]
+
+    monkeypatch.setattr(_crfsuite_training, "_SHORT_PASS", 0)
+    monkeypatch.setattr(subprocess, "Popen", record)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    return started
+
+
+def test_another_process_finds_the_same_weights(request, tmp_path, capfd):
+    expected = CRFSuiteTagger().fit(TEXTS, TAGS)
+    children = request.getfixturevalue("children")
+    tagger = CRFSuiteTagger().fit(TEXTS, TAGS)
+    assert len(children) == 1
+    assert tagger.strongest_weights(10**6) == expected.strongest_weights(10**6)
+    assert tagger.loss_curve_.tolist() == expected.loss_curve_.tolist()
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_the_other_process(request, tmp_path, monkeypatch):
+    tagger = CRFSuiteTagger(verbose=1).fit(["a"], [["O"]])
+    children = request.getfixturevalue("children")
+    at_first_output = SimpleNamespace(write=lambda _: signal.default_int_handler(2, None))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", at_first_output)
+        with pytest.raises(KeyboardInterrupt):
+            tagger.fit(TEXTS, TAGS)
+    assert children[0].returncode == -signal.SIGKILL
+    assert tagger.predict(["b"])[0] == ["O"]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.usefixtures("children")
+def test_a_failed_process_is_reported(monkeypatch):
+    monkeypatch.setattr(_crfsuite_training, "__name__", "missing_module")
+    with pytest.raises(RuntimeError, match=r"(?s)ended with code 1.*missing_module"):
+        CRFSuiteTagger().fit(TEXTS, TAGS)
+
+
+def test_a_long_sequence_is_cut_without_false_begins_and_ends(monkeypatch):
+    monkeypatch.setattr(_crfsuite_training, "_LONGEST", 2)
+    X, y = ["a b c d e", "a e"], [list("ABCDE"), list("AE")]
+    tagger = CRFSuiteTagger(c1=0).fit(X, y, [2, 1])
+    assert tagger.predict(X).tolist() == y
+    assert (tagger.transitions_[-1] != 0).tolist() == [True, *[False] * 5]
+    assert (tagger.transitions_[:, -1] != 0).tolist() == [*[False] * 4, True, False]
 
 
 def test_options_reach_crfsuite():

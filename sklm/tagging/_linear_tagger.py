@@ -1,4 +1,4 @@
-"""Show what a linear tagger has learnt, and why it tagged a token as it did."""
+"""What the taggers with weights share: ways to look at what they have learnt."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,8 @@ import numpy as np
 from sklm._core.arrays import Floats
 from sklm._core.checks import check_integer
 from sklm._core.storage import public
-from sklm.features._extractor import Table
 from sklm.tagging._base import S, Tagger, best_paths
+from sklm.tagging._explanation import Explanation, explain_token
 from sklm.tagging._linear_model import LinearChain
 from sklm.text._batches import context_value
 from sklm.text._tags import Tag
@@ -38,42 +38,6 @@ class Weight(NamedTuple):
     attribute: str
     tag: Tag
     weight: float
-
-
-@public("sklm.tagging")
-class Explanation(NamedTuple):
-    """Why a token has its tag rather than another. Printing it gives a table.
-
-    Attributes
-    ----------
-    tag : str or int
-        The predicted tag.
-    probability : float
-        Its marginal probability.
-    rival : str or int
-        The tag that it is compared with.
-    reasons : list of (str, float)
-        What each attribute, and the tags on each side, add to the log odds of ``tag`` against
-        ``rival`` while the other tokens keep their tags. The largest in size come first.
-
-    Examples
-    --------
-    >>> from sklm import CRFTagger
-    >>> from sklm.features import Lower
-    >>> tagger = CRFTagger(Lower()).fit(["red", "oak"], [["color"], ["tree"]])
-    >>> why = tagger.explain(["oak"], 0)
-    >>> why.tag, why.rival, why.reasons[0][0]
-    ('tree', 'color', 'lower=oak')
-    """
-
-    tag: Tag
-    probability: float
-    rival: Tag
-    reasons: list[tuple[str, float]]
-
-    def __str__(self) -> str:
-        lines = [f"{self.tag} (probability {self.probability:.3f}) rather than {self.rival}"]
-        return "\n".join(lines + [f"{weight:+7.2f}  {reason}" for reason, weight in self.reasons])
 
 
 class LinearTagger(Tagger[S]):
@@ -159,37 +123,9 @@ class LinearTagger(Tagger[S]):
         if not length:
             raise ValueError("The sequence has no token to explain. Give one that is not empty.")
         at = check_integer("position", position, -length, length - 1) % length
-        proba, tag = lattice.marginals()[0].values[at], path[at]
-        other = int(np.where(np.arange(len(proba)) == tag, -1, proba).argmax())
-        if rival is not None:
-            other = _tag_id(model, "rival", rival)
-
-        tokens, weights = model.encoding.tokens(cut[0], splitter), model.states
-        table = model.encoding.states.token_table(tokens, weights.attributes, whole=True)
-        values, ids, _ = table.take(np.array([at]))
-        scores = weights.scores(Table(values, ids, np.arange(len(ids) + 1)))
-        margins = (scores[:, tag] - scores[:, other]).tolist()
-        reasons = [(weights.attributes.words[i], m) for i, m in zip(ids, margins, strict=True) if m]
-
-        sides = np.concatenate([[len(proba)], path, [len(proba)]])
-        before, after = sides[at], sides[at + 2]
-        steps = (0, 0) if lattice.steps is None else lattice.steps[at : at + 2]
-        into, out_of = (lattice.transitions.scores[step] for step in steps)
-        # What the attributes leave of the emission is a CMM's normaliser at the next token.
-        rest = lattice.emissions[at, tag] - lattice.emissions[at, other] - sum(margins)
-        tags = model.tags.tags
-        reasons += [
-            (
-                f"after {[*tags, 'the begin'][before]}",
-                float(into[before, tag] - into[before, other]),
-            ),
-            (
-                f"before {[*tags, 'the end'][after]}",
-                float(out_of[tag, after] - out_of[other, after] + rest),
-            ),
-        ]
-        reasons.sort(key=lambda reason: -abs(reason[1]))
-        return Explanation(tags[tag], float(proba[tag]), tags[other], reasons)
+        other = None if rival is None else _tag_id(model, "rival", rival)
+        tokens = model.encoding.tokens(cut[0], splitter)
+        return explain_token(model, tokens, lattice, path, at, other)
 
 
 def _tag_id(model: LinearChain, name: str, tag: Any) -> int:
