@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklm._core.arrays import Floats, Ids, Mask, Ragged, object_array
-from sklm.spotting._profile_counts import count_paths, mean_shares
+from sklm.spotting._profile_counts import count_paths, count_values, mean_shares
 
 MATCH, INSERT, DELETE = range(3)
 GAPS = ("-", ".")  # as written: for a deleted position, and beside another row's insert
@@ -35,8 +35,8 @@ class Alignment(NamedTuple):
 
     def full_columns(self, weights: Floats, min_occupancy: float) -> Mask:
         """Return the columns that are full enough to be positions, or else the fullest ones."""
-        token_weights = weights.repeat(self.sequences.lengths)
-        occupancy = np.bincount(self.columns, token_weights, self.n_columns) / weights.sum()
+        filled = count_values(self.columns, self.sequences.offsets, weights, self.n_columns)
+        occupancy = filled / weights.sum()
         return (occupancy > 0) & (occupancy >= min(min_occupancy, occupancy.max()) * (1 - 1e-9))
 
     def henikoff_weights(self, weights: Floats, is_position: Mask, n_tokens: int) -> Floats:

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from sklm._core.arrays import Floats, Ids, Offsets
 
+def count_values(values: Ids, offsets: Offsets, weights: Floats, n: int) -> Floats: ...
 def count_paths(
     ids: Ids,
     offsets: Offsets,

@@ -12,6 +12,21 @@ cdef enum:
     DELETE = 2
 
 
+def count_values(
+    const int32_t[::1] values, const int64_t[::1] offsets, const double[::1] weights, Py_ssize_t n
+):
+    """Return how often each of `n` values occurs, where a sequence counts by its weight."""
+    result = np.zeros(n)
+    cdef double[::1] counts = result
+    cdef Py_ssize_t row, i
+    with nogil:
+        for row in range(weights.shape[0]):
+            poll(row << 10 | 0x3FF)
+            for i in range(offsets[row], offsets[row + 1]):
+                counts[values[i]] += weights[row]
+    return result
+
+
 def count_paths(
     const int32_t[::1] ids,
     const int64_t[::1] offsets,
@@ -64,7 +79,7 @@ def mean_shares(
             poll(row << 10 | 0x3FF)
             n_matches = 0
             for i in range(offsets[row], offsets[row + 1]):
-                if is_position[columns[i]] and weights[row]:
+                if is_position[columns[i]]:
                     means[row] += weights[row] / totals[nodes[columns[i]] - 1, ids[i]]
                     n_matches += 1
             means[row] /= max(n_matches, 1)

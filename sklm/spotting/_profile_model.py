@@ -28,8 +28,7 @@ class Profile(Model):
     def encode(self, batch: Batch, splitter: Splitter, novel: Vocabulary) -> Ragged:
         """Return the ids of a batch, without the gap symbols that were not learnt as tokens."""
         sequences = splitter.encode(batch, self.vocabulary, novel)
-        gaps = novel.lookup(GAPS)
-        if (gaps < 0).all():
+        if not len(novel) or (gaps := novel.lookup(GAPS)).max() < 0:
             return sequences
         is_gap = np.isin(sequences.values, gaps[gaps >= 0] + len(self.vocabulary))
         return keep_tokens(sequences, ~is_gap)

@@ -11,6 +11,7 @@ from sklm._core.arrays import Floats, Ragged
 from sklm._core.checks import check_number
 from sklm.spotting._profile_alignment import DELETE, Counts
 from sklm.spotting._profile_chain import FLOOR, Chain
+from sklm.spotting._profile_counts import count_values
 
 # The prior's mean, from a match, an insert and a delete (rows) to each of them (columns).
 _STEPS = np.array([[0.94, 0.03, 0.03], [0.45, 0.5, 0.05], [0.45, 0.05, 0.5]])
@@ -78,10 +79,10 @@ def given_background(frequencies: dict[str, float], vocabulary: Vocabulary) -> F
 
 def estimate_background(sequences: Ragged, weights: Floats, n_tokens: int) -> Floats:
     """Return the training tokens' distribution, and a Good-Turing share for unknown ones."""
-    counts = np.bincount(sequences.values, weights.repeat(sequences.lengths), n_tokens)
+    counts = count_values(*sequences, weights, n_tokens)
     counts[:-1] += 1
-    counts[-1] = 1 + (np.bincount(sequences.values) == 1).sum()
-    return _floored(counts.astype(float))
+    counts[-1] = 1 + (count_values(*sequences, np.ones(len(weights)), n_tokens) == 1).sum()
+    return _floored(counts)
 
 
 def _floored(counts: Floats) -> Floats:

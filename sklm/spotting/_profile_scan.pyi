@@ -1,13 +1,20 @@
 from sklm._core.arrays import Floats, Ids, Offsets, Singles
 
-def scan(
-    stripes: Singles | Floats,
-    carries: Singles | Floats,
-    odds: Singles | Floats,
+def scan_local(
+    stripes: Singles,
+    carries: Singles,
+    odds: Singles,
     length: int,
     viterbi: bool,
     ids: Ids,
     offsets: Offsets,
-    row: Singles | Floats,
-    out: Floats,
-) -> None: ...
+) -> Floats: ...
+def scan_global(
+    stripes: Floats,
+    carries: Floats,
+    odds: Floats,
+    length: int,
+    viterbi: bool,
+    ids: Ids,
+    offsets: Offsets,
+) -> Floats: ...

@@ -6,8 +6,11 @@ adds them and Viterbi takes the larger, and nothing else tells the two apart. Lo
 single precision, and global ones in double for the sake of its range.
 """
 
+import numpy as np
+
 from libc.math cimport NAN, log
 from libc.stdint cimport int32_t, int64_t
+from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
@@ -38,10 +41,6 @@ cdef struct Viterbi:
 ctypedef fused Algorithm:
     Forward
     Viterbi
-
-ctypedef fused Number:
-    float
-    double
 
 ctypedef fused Pack:
     Floats
@@ -176,7 +175,7 @@ cdef inline Pack clear(const Tables* t, Pack zero) noexcept nogil:
     return zero
 
 
-cdef double scan_local(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n) except? -1 nogil:
+cdef double score_hits(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n) except? -1 nogil:
     """Score one or more hits between flanks.
 
     A path can leave and enter again anywhere, so a value that is too small beside the largest to
@@ -198,7 +197,7 @@ cdef double scan_local(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n)
     return scale + log(after * move)
 
 
-cdef double scan_global(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n) except? -1 nogil:
+cdef double score_whole(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n) except? -1 nogil:
     """Score the paths through the whole profile; NaN if a row spans more than doubles can."""
     cdef Doubles carry = clear(&t, simd.fill(0))
     cdef double level = 1e250, scale = -log(level), total  # most of the range lies below the level
@@ -218,31 +217,56 @@ cdef double scan_global(Algorithm* how, Tables t, const int32_t* x, Py_ssize_t n
     return NAN if fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) else total
 
 
-def scan(
-    const Number[:, :, ::1] stripes,
-    const Number[:, ::1] carries,
-    const Number[:, :, ::1] odds,
+def scan_local(
+    const float[:, :, ::1] stripes,
+    const float[:, ::1] carries,
+    const float[:, :, ::1] odds,
     Py_ssize_t length,
     bint viterbi,
     const int32_t[::1] ids,
     const int64_t[::1] offsets,
-    Number[:, :, ::1] row,  # scratch
-    double[::1] out,
 ):
-    """Write each sequence's log-odds: local for tables of floats, and global for doubles."""
-    cdef Tables t
-    t.stripes, t.carries, t.odds = &stripes[0, 0, 0], &carries[0, 0], &odds[0, 0, 0]
-    t.row, t.n_stripes, t.length, t.begin = &row[0, 0, 0], row.shape[0], length, odds.shape[0] - 1
-    cdef const int32_t* x
+    """Return each sequence's local log-odds, which is -inf if it is empty."""
+    cdef vector[Floats] row = vector[Floats](2 * stripes.shape[0])
+    cdef Tables t = Tables(
+        &stripes[0, 0, 0], &carries[0, 0], &odds[0, 0, 0], row.data(), stripes.shape[0], length, 0
+    )
+    result = np.empty(offsets.shape[0] - 1)
+    cdef double[::1] scores = result
     cdef Py_ssize_t i, n
     with nogil:
-        for i in range(out.shape[0]):
-            x, n = &ids[offsets[i]], offsets[i + 1] - offsets[i]
-            if Number is float and viterbi:
-                out[i] = scan_local(<Viterbi*>NULL, t, x, n)
-            elif Number is float:
-                out[i] = scan_local(<Forward*>NULL, t, x, n)
-            elif viterbi:
-                out[i] = scan_global(<Viterbi*>NULL, t, x, n)
+        for i in range(scores.shape[0]):
+            n = offsets[i + 1] - offsets[i]
+            if viterbi:
+                scores[i] = score_hits(<Viterbi*>NULL, t, &ids[offsets[i]], n)
             else:
-                out[i] = scan_global(<Forward*>NULL, t, x, n)
+                scores[i] = score_hits(<Forward*>NULL, t, &ids[offsets[i]], n)
+    return result
+
+
+def scan_global(
+    const double[:, :, ::1] stripes,
+    const double[:, ::1] carries,
+    const double[:, :, ::1] odds,
+    Py_ssize_t length,
+    bint viterbi,
+    const int32_t[::1] ids,
+    const int64_t[::1] offsets,
+):
+    """Return each sequence's global log-odds, or NaN if doubles cannot hold one of its rows."""
+    cdef vector[Doubles] row = vector[Doubles](2 * stripes.shape[0])
+    cdef Tables t = Tables(
+        &stripes[0, 0, 0], &carries[0, 0], &odds[0, 0, 0], row.data(), stripes.shape[0], length,
+        odds.shape[0] - 1,
+    )
+    result = np.empty(offsets.shape[0] - 1)
+    cdef double[::1] scores = result
+    cdef Py_ssize_t i, n
+    with nogil:
+        for i in range(scores.shape[0]):
+            n = offsets[i + 1] - offsets[i]
+            if viterbi:
+                scores[i] = score_whole(<Viterbi*>NULL, t, &ids[offsets[i]], n)
+            else:
+                scores[i] = score_whole(<Forward*>NULL, t, &ids[offsets[i]], n)
+    return result

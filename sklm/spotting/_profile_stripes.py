@@ -53,11 +53,9 @@ class Stripes(NamedTuple):
         return cls(stripes, carries, _striped(odds, n_lanes, dtype), len(steps) - 1)
 
     def scan(self, sequences: Ragged, viterbi: bool) -> Floats:
-        """Return each sequence's log-odds, or NaN where the path kernels must take over."""
-        row = aligned_empty((len(self.stripes), 2, len(self.carries)), self.odds.dtype)
-        scores = np.empty(sequences.n_rows)
-        kernels.scan(*self, viterbi, sequences.values, sequences.offsets, row, scores)
-        return scores
+        """Return each sequence's log-odds. Where it is not finite, the path kernels take over."""
+        kernel = kernels.scan_local if self.odds.dtype == np.float32 else kernels.scan_global
+        return kernel(*self, viterbi, *sequences)
 
 
 def _striped(table: Floats, n_lanes: int, dtype: Any) -> NDArray[Any]:

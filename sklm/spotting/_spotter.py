@@ -19,13 +19,13 @@ from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.spotting._spotter_annotations import read_mentions
 from sklm.spotting._spotter_clitics import cut_clitics
 from sklm.spotting._spotter_model import DEFAULT_PRIOR, Finder
-from sklm.spotting._spotter_shapes import Text, Words
 from sklm.spotting._spotter_spans import MAX_LENGTH
+from sklm.spotting._spotter_text import Text, Words
 from sklm.spotting._spotter_training import learn_background, learn_kinds, split_examples
 from sklm.tagging import HMMTagger
 from sklm.text import Span, Spans
 from sklm.text._batches import Batch, all_rows, batches
-from sklm.text._splitter import Scanner
+from sklm.text._splitter import Scanner, Splitter
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 _BATCH_SIZE = 1 << 20  # large, since much work is done for each distinct word of a batch
@@ -134,30 +134,12 @@ class EntitySpotter(Composite, Estimator[Finder]):
             ``confidence`` is the model's probability that exactly this stretch is such a name.
         """
         model, splitter = self._fitted(), make_splitter(self.tokenizer)
-        settings, labels = self._search_settings(), [kind.label for kind in model.kinds]
+        prior, max_length = self._search_settings()
 
-        def find(batch: Batch) -> Iterator[Spans]:
-            words = Vocabulary()
-            tokens = splitter.encode(batch, Vocabulary(), words)
-            strings = np.array([isinstance(row, str) for row in batch.rows])
-            pieces = cut_clitics(tokens, words, model.kinds, strings & (splitter.kind == "word"))
-            sequences = pieces.sequences
-            result = model.find(Text(sequences, Words(words.words)), *settings)
-            found = list(zip(*(column.tolist() for column in result), strict=True))
-            ranges = pairwise(result.starts.searchsorted(sequences.offsets).tolist())
-            firsts = sequences.offsets.tolist()
-            for number, (row, (a, b)) in enumerate(zip(batch.rows, ranges, strict=True)):
-                if a == b:
-                    yield Spans((), row if isinstance(row, str) else " ".join(row))
-                    continue
-                (text, offsets), spans = splitter.locate_row(row), []
-                offsets, first = pieces.locate(number, text, offsets), firsts[number]
-                for start, stop, kind, confidence in found[a:b]:
-                    start, end = offsets[start - first][0], offsets[stop - first - 1][1]
-                    spans.append(Span(labels[kind], text[start:end], start, end, confidence))
-                yield Spans(spans, text)
+        def spot(batch: Batch) -> list[Spans]:
+            return list(_spot(model, batch, splitter, prior, max_length))
 
-        parts = thread_map(lambda batch: list(find(batch)), batches(X, _BATCH_SIZE), self.n_jobs)
+        parts = thread_map(spot, batches(X, _BATCH_SIZE), self.n_jobs)
         return object_array(chain.from_iterable(parts))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -240,3 +222,27 @@ class EntitySpotter(Composite, Estimator[Finder]):
                 "Give both the same tokenizer."
             )
         return estimator
+
+
+def _spot(
+    model: Finder, batch: Batch, splitter: Splitter, prior: float, max_length: int
+) -> Iterator[Spans]:
+    """Yield the names in each row."""
+    words, labels = Vocabulary(), [kind.label for kind in model.kinds]
+    tokens = splitter.encode(batch, Vocabulary(), words)
+    strings = np.array([isinstance(row, str) for row in batch.rows])
+    pieces = cut_clitics(tokens, words, model.kinds, strings & (splitter.kind == "word"))
+    result = model.find(Text(pieces.sequences, Words(words.words)), prior, max_length)
+    found = list(zip(*(column.tolist() for column in result), strict=True))
+    ranges = pairwise(result.starts.searchsorted(pieces.sequences.offsets).tolist())
+    firsts = pieces.sequences.offsets.tolist()
+    for number, (row, (a, b)) in enumerate(zip(batch.rows, ranges, strict=True)):
+        if a == b:
+            yield Spans((), row if isinstance(row, str) else " ".join(row))
+            continue
+        (text, offsets), spans = splitter.locate_row(row), []
+        offsets, first = pieces.locate(number, text, offsets), firsts[number]
+        for start, stop, kind, confidence in found[a:b]:
+            start, end = offsets[start - first][0], offsets[stop - first - 1][1]
+            spans.append(Span(labels[kind], text[start:end], start, end, confidence))
+        yield Spans(spans, text)

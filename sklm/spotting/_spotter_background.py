@@ -10,7 +10,7 @@ from sklm._core.arrays import Floats, Mask
 from sklm._core.storage import State, stored_counts
 from sklm.lm._model import Predictor
 from sklm.lm._spelling import SpellingModel
-from sklm.spotting._spotter_shapes import (
+from sklm.spotting._spotter_text import (
     N_SHAPES,
     Shape,
     ShapeCounts,

@@ -33,8 +33,10 @@ class Pieces(NamedTuple):
 
     def locate(self, row: int, text: str, offsets: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """Turn the offsets of a row's tokens into those of its pieces."""
+        if row not in self.cuts:
+            return offsets
         pieces, done = [], 0
-        for token, rule in self.cuts.get(row, ()):
+        for token, rule in self.cuts[row]:
             start, end = offsets[token]
             marks = [found.start() for found in _APOSTROPHE.finditer(text, start, end)]
             cut = marks[-1] if rule == _ENDING else marks[0] + 1

@@ -16,8 +16,8 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged, log
 from sklm._core.storage import State, require, stored_counts, stored_ids
 from sklm.lm._model import Predictor
-from sklm.spotting._spotter_shapes import Text
 from sklm.spotting._spotter_spans import read_spans
+from sklm.spotting._spotter_text import Text
 from sklm.tagging import HMMTagger
 from sklm.tagging._constraints import allowed_steps
 from sklm.text._batches import Batch

@@ -13,7 +13,7 @@ from sklm.lm._spelling import SpellingModel
 from sklm.spotting._spotter_background import WordScores
 from sklm.spotting._spotter_grammars import Grammar, HiddenGrammar, PredictorGrammar
 from sklm.spotting._spotter_phrases import Phrases
-from sklm.spotting._spotter_shapes import N_SHAPES, SHARES, Shape, ShapeCounts, Words, lowered
+from sklm.spotting._spotter_text import N_SHAPES, SHARES, Shape, ShapeCounts, Words, lowered
 from sklm.tagging import HMMTagger
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter

@@ -11,8 +11,8 @@ from sklm._core.storage import State, require
 from sklm.spotting._spotter_background import Background
 from sklm.spotting._spotter_grammars import Scored
 from sklm.spotting._spotter_kinds import Kind
-from sklm.spotting._spotter_shapes import MARKED, Text, Words
 from sklm.spotting._spotter_spans import LEAST_ODDS, MAX_LENGTH, choose_spans
+from sklm.spotting._spotter_text import MARKED, Text, Words
 from sklm.text._tags import TagSet
 
 _SHARED_WORDS = 0.05  # how much of ordinary text is guessed to use the words that names repeat
@@ -75,7 +75,7 @@ class Finder(Model):
         keys, odds = map(np.concatenate, zip(*names, *generic, strict=True))
         kinds = np.arange(2 * len(found)).repeat([len(own) for own, _ in names + generic])
         odds += np.log(prior)
-        hopeful = np.flatnonzero(odds > LEAST_ODDS)
+        (hopeful,) = (odds > LEAST_ODDS).nonzero()
         order = hopeful[keys[hopeful].argsort(kind="stable")]
         return keys[order], kinds[order], odds[order]
 
@@ -125,7 +125,7 @@ def _score_spans(
 
     # What many names have in common, such as "State Park", does not name anything.
     parts, log_odds = kind.parts.find(text, np.zeros(len(ids)), max_length)
-    _, own, shared = np.intersect1d(keys, parts, assume_unique=True, return_indices=True)
+    own, shared = _matches(keys, parts)
     generic = keys[own], odds[own] - np.logaddexp(0, -log_odds[shared])
     odds[own] -= np.logaddexp(0, log_odds[shared])
 
@@ -137,10 +137,17 @@ def _score_spans(
     least = _LISTED * (stops - starts) - np.log(DEFAULT_PRIOR)
     listed_odds = np.where(sure, np.maximum(listed_odds, least), listed_odds)
 
-    keys, owners = np.unique(np.append(keys, listed), return_inverse=True)
-    total = np.full(len(keys), -np.inf)
-    np.logaddexp.at(total, owners, np.append(odds, listed_odds))
-    return (keys, total), generic
+    own, shared = _matches(keys, listed)
+    listed_odds[shared] = np.logaddexp(odds[own], listed_odds[shared])
+    odds[own] = -np.inf  # the listed span stands for both
+    return (np.concatenate([keys, listed]), np.concatenate([odds, listed_odds])), generic
+
+
+def _matches(keys: Offsets, sorted_keys: Offsets) -> tuple[Offsets, Offsets]:
+    """Return the places in each array of the keys that both have."""
+    places = sorted_keys.searchsorted(keys)
+    (own,) = (places < sorted_keys.searchsorted(keys, "right")).nonzero()
+    return own, places[own]
 
 
 def _between_capitals(text: Text) -> Mask:

@@ -10,8 +10,8 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Mask, Offsets, log
 from sklm._core.storage import State, stored_array, stored_counts
 from sklm.spotting._spotter_grammars import Scored
-from sklm.spotting._spotter_shapes import Text
 from sklm.spotting._spotter_spans import find_phrases
+from sklm.spotting._spotter_text import Text
 from sklm.text._corpus import Corpus
 
 _MAX_PART = 6  # tokens
@@ -71,7 +71,7 @@ class Phrases:
         return self._edges[int(last), self.vocabulary.lookup(words)]
 
     def find(self, text: Text, gains: Floats, max_length: int) -> Scored:
-        """Return the spans that are phrases, and the log of each one's number plus its gains."""
+        """Return the spans that are phrases, in order, and the log of their numbers plus gains."""
         trie = self.keys, self._scores, len(self.vocabulary) + 1
         symbols = self.vocabulary.lookup(text.words.words)[text.sequences.values]
         return find_phrases(*trie, symbols, gains, text.row_ends, max_length)

@@ -17,7 +17,7 @@ from sklm.spotting._spotter_annotations import marks, read_mentions
 from sklm.spotting._spotter_background import Background
 from sklm.spotting._spotter_kinds import Kind, read_names
 from sklm.spotting._spotter_model import Finder
-from sklm.spotting._spotter_shapes import Text, Words
+from sklm.spotting._spotter_text import Text, Words
 from sklm.text._batches import all_rows
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
 from sklm.text._splitter import Splitter

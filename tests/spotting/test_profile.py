@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -66,6 +67,17 @@ def test_henikoff_weights_of_a_worked_example():
     assert emission(profile, 0, "T") == pytest.approx(3 / 8)
     lopsided = ProfileHMM(alpha=1e-9).fit(["AC"] * 99 + ["TG"])
     assert emission(lopsided, 0, "T") == pytest.approx(1 / 2)
+
+
+def test_an_alignment_is_learnt_in_a_few_bytes_a_token():
+    rows = ROWS * 10_000
+    tracemalloc.start()
+    try:
+        ProfileHMM().fit(rows)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 40 * sum(map(len, rows))
 
 
 @pytest.mark.parametrize("rows", [ROWS, BARE])

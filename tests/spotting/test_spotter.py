@@ -11,14 +11,24 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_score
 
-from sklm import ChainHMM, EntitySpotter, HMMTagger, MarkovLanguageModel, Span, Tokenizer
+from sklm import (
+    ChainHMM,
+    EmbeddingLanguageModel,
+    EntitySpotter,
+    HMMTagger,
+    IndependentLanguageModel,
+    InterpolatedLanguageModel,
+    MarkovLanguageModel,
+    Span,
+    Tokenizer,
+)
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
 from sklm.spotting._spotter_grammars import HiddenGrammar, PredictorGrammar
 from sklm.spotting._spotter_model import _ends
 from sklm.spotting._spotter_phrases import Phrases
-from sklm.spotting._spotter_shapes import Text, Words
 from sklm.spotting._spotter_spans import choose_spans
+from sklm.spotting._spotter_text import Text, Words
 from sklm.text._corpus import Corpus
 from tests.support.corpora import noisy_corpus
 
@@ -361,3 +371,16 @@ def test_choosing_spans_equals_enumeration(seed):
     chosen, probabilities = choose_spans(starts, stops, scores)
     assert chosen.tolist() == members[weights.argmax()].tolist()
     assert_allclose(probabilities, weights @ members / weights.sum())
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        IndependentLanguageModel(),
+        InterpolatedLanguageModel(),
+        EmbeddingLanguageModel(4, min_count=1, max_iter=1, random_state=0),
+    ],
+)
+def test_any_language_model_can_read_the_names(estimator):
+    spotter = EntitySpotter(estimator).fit(PARKS)
+    assert found(spotter, "we saw Zion National Park today") == [["Zion National Park"]]

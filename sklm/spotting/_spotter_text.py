@@ -5,37 +5,15 @@ shape. A word that neither the names nor the background know has the same guess 
 is judged by where it stands and not by two models' different ideas of unknown words.
 """
 
-from collections.abc import Sequence
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Mask, Ragged
-
-
-class Shape(IntEnum):
-    """The classes of tokens. Stored models rely on these numbers."""
-
-    LOWER = 0
-    CAPITALISED = 1
-    LETTER = 2  # a single capital
-    UPPER = 3
-    CAMEL = 4  # iPhone
-    CODE = 5  # S9
-    NUMBER = 6
-    QUANTITY = 7  # 4k
-    UNCASED = 8
-    IDEOGRAPH = 9
-    SYMBOL = 10
-    STOP = 11  # punctuation after which a capital means nothing
-
+from sklm.spotting._spotter_shapes import Shape, shapes_of
 
 N_SHAPES = len(Shape)
-_STOPS = frozenset('.!?:…"“”„«»¿¡。！？؟।•')
-_FIRST_IDEOGRAPH = "\u3040"
-
 CAPITALS = np.isin(range(N_SHAPES), (Shape.CAPITALISED, Shape.LETTER))
 MARKED = np.isin(range(N_SHAPES), range(Shape.CAPITALISED, Shape.CODE + 1))
 
@@ -63,9 +41,9 @@ def guessed_steps() -> Floats:
 class Words:
     """Distinct tokens, and how they look."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: tuple[str, ...]) -> None:
         self.words = words
-        self.shapes: Ids = np.fromiter(map(_shape, words), np.int32, len(words))
+        self.shapes = shapes_of(words)
 
     @cached_property
     def lowered(self) -> list[str]:
@@ -114,24 +92,3 @@ class ShapeCounts:
 def lowered(vocabulary: Vocabulary) -> Vocabulary:
     """Return the words of a vocabulary in lower case."""
     return Vocabulary(map(str.lower, vocabulary.words))
-
-
-def _shape(word: str) -> int:
-    if word.isalpha():  # the commonest cases first
-        if word.islower():
-            return Shape.LOWER
-        if word.istitle() and len(word) > 1:
-            return Shape.CAPITALISED
-    if not any(map(str.isalnum, word)):
-        return Shape.STOP if word in _STOPS else Shape.SYMBOL
-    if any(map(str.isdecimal, word)):
-        if not any(map(str.isalpha, word)):
-            return Shape.NUMBER
-        return Shape.QUANTITY if word[0].isdecimal() else Shape.CODE
-    if word.islower():
-        return Shape.LOWER
-    if word.isupper():
-        return Shape.LETTER if len(word) == 1 else Shape.UPPER
-    if word.lower() != word:
-        return Shape.CAMEL if word[0].islower() else Shape.CAPITALISED
-    return Shape.IDEOGRAPH if len(word) == 1 and word >= _FIRST_IDEOGRAPH else Shape.UNCASED
