@@ -83,22 +83,22 @@ class BaumWelch:
     def run(self, start: Tables, iterations: Iterable[int], tol: float) -> Run:
         """Iterate from some probabilities, until the loss falls by less than ``tol``."""
         table, steps = _padded(start.words), log(start.steps)
-        counts, losses, converged = aligned_empty(table.shape), [], False
-        with np.errstate(divide="ignore"):
-            np.log(table, out=table)
+        counts, step_counts = aligned_empty(table.shape), np.empty(steps.shape)
+        losses: list[float] = []
+        converged = False
         for _ in iterations:
+            if losses:
+                kernels.normalize_columns(counts, self._word_prior, table)
+                totals = step_counts + self.prior.steps
+                steps = log(totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300))
+            with np.errstate(divide="ignore"):
+                np.log(table, out=table)
             log_likelihood, step_counts = self._expect(table, steps, counts)
-            log_prior = kernels.weighted_sum(self._word_prior, table) + kernels.weighted_sum(
-                self.prior.steps, steps
-            )
+            log_prior = kernels.weighted_sum(self._word_prior, table)
+            log_prior += kernels.weighted_sum(self.prior.steps, steps)
             losses.append(-(log_likelihood + log_prior) / self._n_tokens)
             if converged := len(losses) > 1 and abs(losses[-2] - losses[-1]) < tol:
                 break
-            kernels.normalize_columns(counts, self._word_prior, table)
-            with np.errstate(divide="ignore"):
-                np.log(table, out=table)
-            totals = step_counts + self.prior.steps
-            steps = log(totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300))
         return Run(Tables(counts[:, : len(steps) - 1], step_counts), np.array(losses), converged)
 
     def _expect(self, table: Floats, steps: Floats, counts: Floats) -> tuple[float, Floats]:

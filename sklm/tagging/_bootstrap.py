@@ -1,9 +1,9 @@
 """Bootstrapping: find new patterns of tags in untagged sequences, and take in decisions on them."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,13 @@ class _Evidence:
     count: int = 0
     total: float = 0  # of their confidences
     examples: dict[str, float] = field(default_factory=dict)
+
+    def add(self, text: str, confidence: float, n_examples: int) -> None:
+        self.count += 1
+        self.total += confidence
+        self.examples[text] = confidence
+        if len(self.examples) > 2 * n_examples + 8:  # with room, so that sorting is rare
+            self.examples = {text: self.examples[text] for text in self.best(n_examples)}
 
     def best(self, k: int) -> list[str]:
         return sorted(self.examples, key=self.examples.__getitem__, reverse=True)[:k]
@@ -112,20 +119,15 @@ class BootstrappingTagger(Tagger[HMM]):
             confidences[usable] = np.exp(scores[usable] - lattice.marginals()[1][usable])
             return batch, paths, np.minimum(confidences, 1)
 
-        found: dict[bytes, _Evidence] = {}
+        found: dict[bytes, _Evidence] = defaultdict(_Evidence)
         decoded = self._map(decode, self._batches(X))
         for batch, paths, confidences in progress(decoded, self.verbose, "Tagging", "batches"):
-            keys, bounds = paths.values.tobytes(), pairwise((4 * paths.offsets).tolist())
-            for row, (a, b), confidence in zip(
-                batch.rows, bounds, confidences.tolist(), strict=True
+            for row, path, confidence in zip(
+                batch.rows, paths.arrays(), confidences.tolist(), strict=True
             ):
                 if confidence >= 0:
-                    own = found.get(keys[a:b]) or found.setdefault(keys[a:b], _Evidence())
-                    own.count += 1
-                    own.total += confidence
-                    own.examples[" ".join(splitter.tokens(row))] = confidence
-                    if len(own.examples) > 2 * n_examples + 8:
-                        own.examples = {text: own.examples[text] for text in own.best(n_examples)}
+                    text = " ".join(splitter.tokens(row))
+                    found[path.tobytes()].add(text, confidence, n_examples)
 
         for known in model.known_paths():
             found.pop(known.tobytes(), None)

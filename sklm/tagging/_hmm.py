@@ -356,23 +356,22 @@ class HMMTagger(BootstrappingTagger, Counting[HMMCounts]):
         lists = Lists.read(self.lexicons, self.patterns, self.emissions, self.transitions, splitter)
         if earlier is not None:
             lists = replace(lists, patterns=lists.patterns | earlier.patterns)
+        n_states, max_iter = self.n_states, self.max_iter
         return Learner(
-            check_integer("order", self.order, 1, 2),
-            check_number("alpha", self.alpha, 0, 1e100),
-            check_number("word_smoothing", self.word_smoothing, 0, 1e100),
-            check_integer("max_suffix", self.max_suffix, 0, MAX_SUFFIX),
-            lists,
-            check_number("list_weight", self.list_weight, 0, MAX_WEIGHT),
-            None
-            if self.n_states is None
-            else check_integer("n_states", self.n_states, 1, MAX_TAGS),
-            None if self.max_iter is None else check_integer("max_iter", self.max_iter, 1),
-            check_number("tol", self.tol),
-            check_integer("n_init", self.n_init, 1),
-            check_random_state(self.random_state),
-            self.constraints,
-            self.n_jobs,
-            self.verbose,
+            order=check_integer("order", self.order, 1, 2),
+            alpha=check_number("alpha", self.alpha, 0, 1e100),
+            smoothing=check_number("word_smoothing", self.word_smoothing, 0, 1e100),
+            max_suffix=check_integer("max_suffix", self.max_suffix, 0, MAX_SUFFIX),
+            lists=lists,
+            list_weight=check_number("list_weight", self.list_weight, 0, MAX_WEIGHT),
+            n_states=None if n_states is None else check_integer("n_states", n_states, 1, MAX_TAGS),
+            max_iter=None if max_iter is None else check_integer("max_iter", max_iter, 1),
+            tol=check_number("tol", self.tol),
+            n_init=check_integer("n_init", self.n_init, 1),
+            rng=check_random_state(self.random_state),
+            constraints=self.constraints,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
 
     def __sklearn_tags__(self) -> Tags:

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.storage import State, require, stored_array, stored_counts, stored_ids
+from sklm.tagging._hmm_kernels import significant_cells
 from sklm.tagging._training import TaggedCorpus
 from sklm.text._corpus import Corpus, unite
 from sklm.text._tags import TagSet
@@ -33,10 +34,9 @@ class Tally:
         return cls(np.stack(np.unravel_index(keys, shape), axis=1).astype(np.int32), counts)
 
     @classmethod
-    def of_table(cls, table: Floats) -> Self:
-        """Take the cells of an array that are not 0."""
-        filled = table != 0
-        return cls(np.stack(filled.nonzero(), axis=1, dtype=np.int32), table[filled])
+    def of_table(cls, table: Floats, least_share: float = 0) -> Self:
+        """Take the cells of a matrix that have more than some share of their row."""
+        return cls(*significant_cells(table, least_share))
 
     @classmethod
     def merge(cls, parts: list[tuple["Tally", list[Ids]]], shape: tuple[int, ...]) -> Self:
@@ -120,6 +120,8 @@ class HMMCounts:
 
     def plus(self, other: "HMMCounts") -> "HMMCounts":
         """Return the counts of both corpora together."""
+        if self._is_blank() and set(self.tags.tags) <= set(other.tags.tags):
+            return other
         vocabulary, *word_ids = unite(self.vocabulary, other.vocabulary)
         tags = TagSet(self.tags.tags + other.tags.tags)
         emissions, trigrams, bigrams, paths = [], [], [], []
@@ -138,6 +140,10 @@ class HMMCounts:
             _distinct(np.concatenate(paths)),
         )
 
+    def _is_blank(self) -> bool:
+        tallies = self.emissions, self.trigrams, self.bigrams
+        return not any(len(tally.counts) for tally in tallies)
+
     def times(self, factor: float) -> "HMMCounts":
         """Return the counts multiplied by a positive number."""
         emissions, trigrams, bigrams = (
@@ -149,7 +155,10 @@ class HMMCounts:
     def word_tags(self) -> sparse.csr_array:
         """Return the emission counts as a matrix of words by tags."""
         shape = (len(self.vocabulary), len(self.tags))
-        return sparse.csr_array((self.emissions.counts, tuple(self.emissions.keys.T)), shape)
+        words, tags = self.emissions.keys.T
+        starts = np.zeros(shape[0] + 1, np.int32)
+        np.bincount(words, minlength=shape[0]).cumsum(out=starts[1:])
+        return sparse.csr_array((self.emissions.counts, np.ascontiguousarray(tags), starts), shape)
 
     def to_state(self) -> State:
         """Return the arrays."""

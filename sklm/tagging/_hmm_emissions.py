@@ -28,6 +28,7 @@ _LEAST_NOVELTY = 0.1  # the expected count of unknown words in a class that had 
 # The spelling of an unknown word: each UTF-8 byte is one of 256, and the word ends after any with
 # this probability. It is the same for all tags, so it affects only the probability of the tokens.
 _STOP = 1 / 8
+_LOG_STOP, _LOG_BYTE = np.log(_STOP), np.log((1 - _STOP) / 256)
 
 
 @dataclass(eq=False)
@@ -48,10 +49,10 @@ class Emissions:
         guessed = np.bincount(classes, self.smoothing * trust, len(guesses))
         log_totals = log(np.maximum(trust @ counts + (guessed + novelty) @ guesses, 1e-300))
 
-        words = np.arange(len(totals)).repeat(np.diff(counts.indptr))
-        amended = counts.data + self.smoothing * guesses[classes[words], counts.indices]
-        self._scores = log(trust[words] * amended) - log_totals[counts.indices]
-        self._starts, self._tags = counts.indptr.astype(np.int32), counts.indices.astype(np.int32)
+        sizes = np.diff(counts.indptr)
+        cells = (classes.astype(np.int64) * counts.shape[1]).repeat(sizes) + counts.indices
+        amended = counts.data + self.smoothing * guesses.take(cells)
+        self._scores = log(trust.repeat(sizes) * amended) - log_totals.take(counts.indices)
         self._guesses = log(guesses) - log_totals
         self.log_totals: Floats = log_totals  # ln of the sum of n(w, t) for each tag
         self._known_shares, self._novelty = log(self.smoothing * trust), log(novelty)
@@ -69,7 +70,7 @@ class Emissions:
         if len(novel):
             classes = self.guesser.classify(novel.words)
             n_bytes = np.diff(novel.to_state()["offsets"])
-            shares = self._novelty[classes] + np.log(_STOP) + n_bytes * np.log((1 - _STOP) / 256)
+            shares = self._novelty[classes] + _LOG_STOP + n_bytes * _LOG_BYTE
         return self._gather(ids, classes, shares)
 
     def probabilities(self) -> Floats:
@@ -93,10 +94,9 @@ class Emissions:
         return np.exp(self._gather(ids, classes, shares)), guesses
 
     def _gather(self, ids: Ids, classes: Ids, shares: Floats) -> Floats:
-        known = (self.known_classes, self._known_shares)
-        return emission_scores(
-            ids, self._guesses, *known, classes, shares, self._starts, self._tags, self._scores
-        )
+        known = self.known_classes, self._known_shares
+        amendments = self.word_tags.indptr, self.word_tags.indices, self._scores
+        return emission_scores(ids, self._guesses, *known, classes, shares, *amendments)
 
     def to_state(self) -> State:
         """Return the arrays, apart from the counts."""

@@ -10,6 +10,7 @@ lists has one more class for each hint, for the words whose shape was never seen
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
@@ -17,10 +18,10 @@ import numpy as np
 from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Ids
+from sklm._core.arrays import Floats, Ids, Mask, Offsets
 from sklm._core.storage import State, require, stored_counts, stored_ids
 from sklm.tagging._hmm_counts import SLACK
-from sklm.tagging._hmm_kernels import signatures
+from sklm.tagging._hmm_kernels import interpolate, signatures, usual_tags
 
 MAX_SUFFIX = 20
 
@@ -53,26 +54,15 @@ class Guesser:
             return cls(max_suffix, Vocabulary([""]), even, folded, none), none
         hints, own_hints = _hints(folded.intern(map(str.casefold, words)), totals, word_tags)
         rare = totals <= max(_RARE, np.median(totals)) + SLACK
-        rare_words, other_words = (tuple(compress(words, m.tolist())) for m in (rare, ~rare))
-        seen = Vocabulary()
-        chains = signatures(rare_words, own_hints[rare], max_suffix, seen, True)
-        kept = np.bincount(chains[chains >= 0]) >= 2
-        kept[0] = True
-        classes = seen.subset(kept)
-        chains = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[chains]
-
-        # A more specific signature was always added later, so it has the higher id.
-        own_classes = np.empty(len(words), np.int32)
-        own_classes[rare] = chains.max(axis=1)
-        others = signatures(other_words, own_hints[~rare], max_suffix, classes, False)
-        own_classes[~rare] = others.max(axis=1)
+        classes, parents, own_classes = _find_classes(words, own_hints, rare, max_suffix)
 
         # Each rare word has one vote, shared among its tags; a word of fractional weight has less.
         sizes = np.diff(word_tags.indptr)
         cells = (own_classes.astype(np.int64) * n_tags).repeat(sizes) + word_tags.indices
         shares = (rare / np.maximum(totals, 1)).repeat(sizes) * word_tags.data
-        votes = np.bincount(cells, shares, len(classes) * n_tags).reshape(-1, n_tags)
-        guesses = _interpolated(votes.astype(np.float64, copy=False), chains)
+        votes = np.bincount(cells, shares, len(classes) * n_tags)
+        guesses = votes.astype(np.float64, copy=False).reshape(-1, n_tags)
+        interpolate(guesses, parents, _DEFERENCE)
         if (wordless := word_tags.sum(axis=0) == 0).any():  # no spelling speaks against those
             guesses[:, wordless] = guesses[0, wordless]
             guesses /= guesses.sum(axis=1, keepdims=True)
@@ -84,13 +74,22 @@ class Guesser:
 
     def classify(self, words: tuple[str, ...]) -> Ids:
         """Return the class of each unknown word."""
-        folds = self.folded.lookup(map(str.casefold, words))
-        hints, known = folds.copy(), folds >= 0
-        hints[known] = self.hints[folds[known]]
+        if len(self.classes) == 1:
+            return np.zeros(len(words), np.int32)
+        hints = self._hints_or_none[self.folded.lookup(map(str.casefold, words))]
         chains = signatures(words, hints, self.max_suffix, self.classes, False)
-        unshown = np.flatnonzero(known & (chains[:, 2] < 0))
-        chains[unshown, 2] = self.classes.lookup(map(_hint_key, hints[unshown].tolist()))
+        np.copyto(chains[:, 2], self._hint_classes[hints], where=chains[:, 2] < 0)
         return chains.max(axis=1, initial=0)
+
+    @cached_property
+    def _hints_or_none(self) -> Ids:
+        return np.append(self.hints, np.int32(-1))
+
+    @cached_property
+    def _hint_classes(self) -> Ids:
+        """The class of each hint alone, or -1; the last is for no hint."""
+        keys = map(_hint_key, range(self.guesses.shape[1]))
+        return np.append(self.classes.lookup(keys), np.int32(-1))
 
     def to_state(self) -> State:
         """Return the arrays."""
@@ -121,19 +120,26 @@ def _hint_key(hint: int) -> str:
     return f"\x7f{hint}"  # a signature begins with a shape, which is below 64
 
 
-def _interpolated(votes: Floats, chains: Ids) -> Floats:
-    """Turn the votes in each word's most specific class into every class's distribution."""
-    parents, depths = np.zeros((2, len(votes) + 1), np.intp)  # the last place takes the -1s
-    parents[chains[:, 1:]], depths[chains] = chains[:, :-1], np.arange(chains.shape[1])
-    levels = [np.flatnonzero(depths[:-1] == depth) for depth in range(1, chains.shape[1])]
-    for nodes in reversed(levels):
-        np.add.at(votes, parents[nodes], votes[nodes])
-    votes[0] += 1 / votes.shape[1]
-    votes[0] /= votes[0].sum()
-    for nodes in levels:
-        counts = votes[nodes] + _DEFERENCE * votes[parents[nodes]]
-        votes[nodes] = counts / counts.sum(axis=1, keepdims=True)
-    return votes
+def _find_classes(
+    words: tuple[str, ...], hints: Ids, rare: Mask, max_suffix: int
+) -> tuple[Vocabulary, Offsets, Ids]:
+    """Return the classes, the next less specific one of each, and the class of each word."""
+    rare_words, other_words = (tuple(compress(words, own.tolist())) for own in (rare, ~rare))
+    seen = Vocabulary()
+    chains = signatures(rare_words, hints[rare], max_suffix, seen, True)
+    kept = np.bincount(chains[chains >= 0]) >= 2
+    kept[0] = True
+    classes = seen.subset(kept)
+    chains = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[chains]
+    parents = np.zeros(len(classes) + 1, np.int64)  # the last place takes the -1s
+    parents[chains[:, 1:]] = chains[:, :-1]
+
+    # A more specific signature was always added later, so it has the higher id.
+    own_classes = np.empty(len(words), np.int32)
+    own_classes[rare] = chains.max(axis=1)
+    others = signatures(other_words, hints[~rare], max_suffix, classes, False)
+    own_classes[~rare] = others.max(axis=1)
+    return classes, parents[:-1], own_classes
 
 
 def _hints(folds: Ids, totals: Floats, word_tags: sparse.csr_array) -> tuple[Ids, Ids]:
@@ -141,13 +147,11 @@ def _hints(folds: Ids, totals: Floats, word_tags: sparse.csr_array) -> tuple[Ids
 
     That is the usual tag of the commonest spelling, or of the commonest other one; -1 for none.
     """
-    tops = np.maximum.reduceat(word_tags.data, word_tags.indptr[:-1])
-    places = np.flatnonzero(word_tags.data == tops.repeat(np.diff(word_tags.indptr)))
-    usual = word_tags.indices[places[places.searchsorted(word_tags.indptr[:-1])]]
+    usual = usual_tags(word_tags.indptr, word_tags.indices, word_tags.data)
     order = np.lexsort((-totals, folds))
     sizes = np.bincount(folds)
     starts = sizes.cumsum() - sizes
-    hints = usual[order[starts]].astype(np.int32)
+    hints = usual[order[starts]]
     own = hints[folds]
     own[order[starts]] = np.where(
         sizes > 1, usual[order[np.minimum(starts + 1, len(order) - 1)]], -1

@@ -1,14 +1,16 @@
-"""Word signatures and emission scores for the HMM. sklm.tagging._hmm_emissions explains them."""
+"""The loops of an HMM's counts, guesser and emissions, whose modules explain them."""
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from sklm._core._vocabulary cimport Key, Text, Vocabulary, copy_key, text_of
+from sklm._core.interrupt cimport poll
 
 cdef enum:
     HEAD = 4  # bytes of a signature before its suffix: one of shape, three of hint
+    CAPITALS = 1 | 2  # the bits of a shape for a first and a later capital
 
 
 cdef uint8_t shape_of(str word) noexcept:
@@ -38,17 +40,22 @@ def signatures(
     They are the empty one, its shape, its shape and hint, and those with each longer suffix.
     From the first that is missing or longer than the word, they are -1.
     """
-    result = np.full((len(words), max_suffix + 3), -1, np.int32)
+    result = np.empty((len(words), max_suffix + 3), np.int32)
     cdef int32_t[:, ::1] ids = result
+    ids[:, :] = -1
     cdef vector[char] signature
     cdef Py_ssize_t i, depth, k
+    cdef str word
     cdef Text text
     cdef Key key
     signature.resize(HEAD + 4 * max_suffix)
     for i in range(len(words)):
-        lowered = words[i].lower()
-        text = text_of(<str?>lowered)
-        signature[0] = shape_of(words[i])
+        poll(i)
+        word = <str?>words[i]
+        signature[0] = shape_of(word)
+        if signature[0] & CAPITALS or not text_of(word).ascii:
+            word = word.lower()
+        text = text_of(word)
         for k in range(HEAD - 1):
             signature[k + 1] = (hints[i] + 1) >> 7 * k & 0x7F  # ASCII, so that keys are UTF-8
         for depth in range(min(max_suffix, text.length) + 3):
@@ -60,6 +67,63 @@ def signatures(
             if ids[i, depth] < 0:
                 break
     return result
+
+
+def significant_cells(const double[:, :] table, double least_share):
+    """Return the places and the values of the cells that have more than a share of their row."""
+    all_places, all_values = np.empty((table.size, 2), np.int32), np.empty(table.size)
+    cdef int32_t[:, ::1] places = all_places
+    cdef double[::1] values = all_values
+    cdef Py_ssize_t i, j, n = 0
+    cdef double total
+    with nogil:
+        for i in range(table.shape[0]):
+            total = 0
+            for j in range(table.shape[1]):
+                total += table[i, j]
+            for j in range(table.shape[1]):
+                if table[i, j] > least_share * total:
+                    places[n, 0], places[n, 1], values[n] = <int32_t>i, <int32_t>j, table[i, j]
+                    n += 1
+    if n < values.shape[0]:
+        return all_places[:n].copy(), all_values[:n].copy()
+    return all_places, all_values
+
+
+def usual_tags(const int32_t[::1] starts, const int32_t[::1] tags, const double[::1] counts):
+    """Return the first tag with the highest count in each sparse row, and 0 for an empty one."""
+    result = np.empty(starts.shape[0] - 1, np.int32)
+    cdef int32_t[::1] usual = result
+    cdef Py_ssize_t word, k, best
+    with nogil:
+        for word in range(usual.shape[0]):
+            best = starts[word]
+            for k in range(best + 1, starts[word + 1]):
+                if counts[k] > counts[best]:
+                    best = k
+            usual[word] = tags[best] if best < starts[word + 1] else 0
+    return result
+
+
+def interpolate(
+    double[:, ::1] votes,  # in: of the words that are in each class and no later one; out: shares
+    const int64_t[::1] parents,  # in: each class's less specific one, which comes before it
+    double deference,
+):
+    """Give each class the votes of its descendants, and smooth them toward its parent's."""
+    cdef Py_ssize_t i, tag, n_tags = votes.shape[1]
+    cdef double total
+    with nogil:
+        for i in range(votes.shape[0] - 1, 0, -1):
+            for tag in range(n_tags):
+                votes[parents[i], tag] += votes[i, tag]
+        for i in range(votes.shape[0]):
+            total = 0
+            for tag in range(n_tags):
+                votes[i, tag] += deference * votes[parents[i], tag] if i else 1.0 / n_tags
+                total += votes[i, tag]
+            for tag in range(n_tags):
+                votes[i, tag] /= total
 
 
 def emission_scores(

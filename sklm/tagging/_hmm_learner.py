@@ -93,22 +93,28 @@ class Learner:
             allowed_steps(self.constraints, first),
             self.n_jobs,
         )
+        best, convergence = self._best_run(trainer, start, first, len(observed.vocabulary) > 0)
+        return self.estimate(observed.plus(_expected_counts(best, data)), convergence)
 
+    def _best_run(
+        self, trainer: BaumWelch, start: Tables, first: HMM, has_tagged: bool
+    ) -> tuple[Run, Convergence]:
+        """Run Baum-Welch from ``n_init`` starts, and keep the run with the lowest loss."""
         # Tags without any word would stay alike for ever, unless chance tells them apart.
         wordless = first.emissions.word_tags.sum(axis=0) == 0
         wordless &= wordless.sum() > 1
-        guided = (self.lists.has_lexicons or len(observed.vocabulary)) and not wordless.any()
+        guided = (self.lists.has_lexicons or has_tagged) and not wordless.any()
         max_iter = self.max_iter or (_FEW_ITERATIONS if guided else _MANY_ITERATIONS)
-        best, finals = None, []
-        for attempt in range(self.n_init):
+        finals = []
+
+        def attempt(number: int) -> Run:
             iterations = progress(range(max_iter), self.verbose, "Baum-Welch", "iterations")
-            run = trainer.run(self._shaken(start, wordless | (attempt > 0)), iterations, self.tol)
+            run = trainer.run(self._shaken(start, wordless | (number > 0)), iterations, self.tol)
             finals.append(run.losses[-1])
-            if best is None or run.losses[-1] < best.losses[-1]:
-                best = run
-        assert best is not None
-        convergence = Convergence(best.losses, np.array(finals), best.converged)
-        return self.estimate(observed.plus(_expected_counts(best, data)), convergence)
+            return run
+
+        best = min(map(attempt, range(self.n_init)), key=lambda run: run.losses[-1])
+        return best, Convergence(best.losses, np.array(finals), best.converged)
 
     def _smoothed(self, counts: HMMCounts, order: int) -> HMM:
         listed = bool(self.lists.listed)
@@ -190,12 +196,11 @@ class Learner:
 
 
 def _expected_counts(run: Run, data: TaggedCorpus) -> HMMCounts:
-    words, steps = run.expected.words[:-1], run.expected.steps
-    kept = words > _NEGLIGIBLE * words.sum(axis=1, keepdims=True)
-    seen = kept.any(axis=1)  # all, unless a weight is so small that its counts underflow
-    return replace(
-        HMMCounts.blank(data.tags),
-        vocabulary=data.corpus.vocabulary.subset(seen),
-        emissions=Tally.of_table((words * kept)[seen]),
-        bigrams=Tally.of_table(steps),
-    )
+    emissions = Tally.of_table(run.expected.words[:-1], _NEGLIGIBLE)
+    vocabulary, words = data.corpus.vocabulary, emissions.keys[:, 0]
+    seen = np.bincount(words, minlength=len(vocabulary)) > 0
+    if not seen.all():  # a weight was so small that its counts underflow
+        vocabulary, words[:] = vocabulary.subset(seen), (seen.cumsum() - 1)[words]
+    bigrams = Tally.of_table(run.expected.steps)
+    blank = HMMCounts.blank(data.tags)
+    return replace(blank, vocabulary=vocabulary, emissions=emissions, bigrams=bigrams)

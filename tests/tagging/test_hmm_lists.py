@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from sklm import HMMTagger, Tokenizer
-from sklm.tagging._hmm_counts import HMMCounts
+from sklm.tagging._hmm_counts import HMMCounts, Tally
 from tests.support.compare import assert_same
 from tests.support.corpora import TAGS, TEXTS
 
@@ -233,3 +233,9 @@ def test_bad_lists_are_explained(params, message):
     with pytest.raises(ValueError, match=message):
         tagger.set_params(**params).fit()
     assert tagger.predict(["blue mug"])[0] == ["color", "item"]
+
+
+def test_a_tally_leaves_out_the_negligible_cells_of_each_row():
+    tally = Tally.of_table(np.array([[1, 0, 99.0], [0, 0, 0], [1e-9, 3e-9, 0]]), 0.1)
+    assert tally.keys.tolist() == [[0, 2], [2, 0], [2, 1]]
+    assert tally.counts.tolist() == [99, 1e-9, 3e-9]
