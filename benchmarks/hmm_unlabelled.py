@@ -75,6 +75,10 @@ def main() -> None:
     report.compare("one iteration", "hmmlearn", theirs, {"sklm": ours, "sklm, all cores": threaded})
     report.at_least("Baum-Welch iteration, speed / peer", theirs.seconds / ours.seconds, 10)
 
+    theirs, ours = race(partial(hmmlearn_iteration, 1), partial(sklm_iteration, 1, 1), rounds=2)
+    report.compare("a whole fit of one iteration", "hmmlearn", theirs, {"sklm": ours})
+    report.at_least("a whole fit of one iteration, speed / peer", theirs.seconds / ours.seconds, 10)
+
     rows = []
     for tags, bio in (("BIO tags", True), ("types", False)):
         scores = bootstrapping("test", bio)

@@ -31,19 +31,19 @@ ROUNDS = 4  # how many sentences each held-out name is set into
 
 
 def park_names(split: str) -> list[str]:
-    """Return 60% of the names for "train", and 20% each for "valid" and "test"."""
+    """Return 60% of the names for "train", and 20% each for "dev" and "test"."""
     files = (data_path(f"parks/{kind}.txt") for kind in ("national", "state"))
     names = sorted({name for file in files for name in file.read_text("utf-8").splitlines()})
     random.Random(0).shuffle(names)
-    parts = {"train": (0, 1, 2), "valid": (3,), "test": (4,)}[split]
+    parts = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}[split]
     return [name for number, name in enumerate(names) if number % 5 in parts]
 
 
 def sentences(split: str) -> list[str]:
     """Return the sentences of a split of WikiText-2 that have no word replaced by ``<unk>``."""
-    from sklm.io import read_text
+    from sklm.datasets import fetch_wikitext2
 
-    lines = (line.strip() for line in read_text(data_path(f"wikitext-2/{split}.txt.xz")))
+    lines = map(str.strip, fetch_wikitext2(split).data)
     parts = (part for line in lines for part in line.replace(" . ", " .\n").split("\n"))
     whole = (part for part in parts if part.endswith(" .") and "<unk>" not in part)
     return [re.sub(r" @(.)@ ", r"\1", part) for part in whole if part.count(" ") >= 5]
@@ -151,7 +151,7 @@ def sklm_spots(
 
 
 def main(split: str = "test") -> None:
-    """Run the benchmark. Tune with ``split="valid"``."""
+    """Run the benchmark. Tune with ``split="dev"``."""
     report, names, background = Report(__doc__), park_names("train"), sentences("train")
     held_out, plain = park_names(split), sentences(split)
     tasks = [marked_texts(held_out, plain, apart) for apart in (False, True)]

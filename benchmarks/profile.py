@@ -44,17 +44,15 @@ def summed(runs: list[tuple[float, float, np.ndarray, np.ndarray]]) -> Result:
 
 def sklm_search(aligned: bool) -> Result:
     from sklm import ProfileHMM
+    from sklm.datasets import fetch_protein_family
 
-    def strings(name: str) -> list[str]:
-        return [sequence.textize().sequence for sequence in read_sequences(name)]
-
-    decoys, runs = strings("decoys.fa.gz"), []
-    for train, test in FAMILIES.values():
-        rows = list(read_alignment(train).textize().alignment)
-        rows = rows if aligned else [row.replace("-", "") for row in rows]
+    decoys, runs = [each.textize().sequence for each in read_sequences("decoys.fa.gz")], []
+    for name in FAMILIES:
+        rows, members = (fetch_protein_family(name, split).data for split in ("train", "test"))
+        rows = rows if aligned else [row.replace("-", "").replace(".", "") for row in rows]
         fit_seconds, profile = timed(partial(ProfileHMM(aligned=aligned).fit, rows))
         seconds, scores = timed(partial(profile.score_samples, decoys), 3)
-        runs.append((fit_seconds, seconds, profile.score_samples(strings(test)), scores))
+        runs.append((fit_seconds, seconds, profile.score_samples(members), scores))
     return summed(runs)
 
 
