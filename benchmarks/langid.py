@@ -19,10 +19,8 @@ CLD2_CODES = {"iw": "he", "no": "nb", "zh-Hant": "zh", "sr": "hr", "bs": "hr"}
 
 
 def rows(name: str, development: bool = False) -> tuple[list[str], np.ndarray]:
-    with lzma.open(
-        data_path(f"langid/{name}.tsv.xz"), "rt", encoding="utf-8", newline="\n"
-    ) as file:
-        pairs = [line.rstrip("\n").split("\t", 1) for line in file]
+    lines = lzma.decompress(data_path(f"langid/{name}.tsv.xz").read_bytes()).decode().split("\n")
+    pairs = [line.split("\t", 1) for line in lines[:-1]]
     pairs = [pair for number, pair in enumerate(pairs) if (number % 5 == 0) == development]
     return [text for _, text in pairs], np.array([code for code, _ in pairs])
 
@@ -96,13 +94,15 @@ def with_lingua() -> Result:
 def show_temperature() -> None:
     """Fit the temperature on the development rows, from which its default was chosen."""
     from sklm.langid._calibration import fit_temperature
+    from sklm.langid._scorer import STEPS_PER_NAT
 
     model, sets = detector()._fitted(), [rows(name, development=True) for name in SETS]
     labels = model.classes.searchsorted(np.concatenate([truth for _, truth in sets]))
-    texts, zeros = tuple(text for own, _ in sets for text in own), np.zeros(len(model.classes) + 1)
-    scores, n_words = model.scorer.score(texts, zeros, 1, 0)
+    costs, _, n_words = model.scorer.itemize(tuple(text for own, _ in sets for text in own))
+    nats = np.array([own.sum(axis=0) for own in np.split(costs[:, :-1], n_words.cumsum()[:-1])])
+    nats, zeros = nats / STEPS_PER_NAT, np.zeros(len(model.classes))
     for name, kept in (("all", labels >= 0), ("without Malay", model.classes[labels] != "ms")):
-        fitted = fit_temperature(-scores[:, :-1], n_words, labels, 1.0 * kept, zeros[:-1])
+        fitted = fit_temperature(nats, n_words, labels, 1.0 * kept, zeros)
         print(f"Development rows, {name}: {fitted}; in use is {model.table.temperature}.")
 
 

@@ -9,7 +9,8 @@ from scipy.special import softmax
 
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged
 from sklm.langid._evidence import Evidence
-from sklm.langid._scorer import CALIBRATED_LENGTH, STEPS_PER_NAT, Scorer
+from sklm.langid._judge import CALIBRATED_LENGTH
+from sklm.langid._scorer import STEPS_PER_NAT, Scorer
 from sklm.langid._spellings import Spellings
 
 _MIN_PROBES = 20

@@ -1,7 +1,7 @@
 """The language detector."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from functools import partial
 from numbers import Real
 from operator import eq
 from typing import Any, Self
@@ -9,22 +9,22 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from sklm._core.arrays import Floats, Objects, Offsets, object_array
+from sklm._core.arrays import Floats, Objects, object_array
 from sklm._core.checks import check_integer, check_number, check_sample_weight
 from sklm._core.estimator import Estimator
 from sklm._core.parts import Counting, Part
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.langid._evidence import Evidence
-from sklm.langid._labels import Label, read_labels, read_labels_for
+from sklm.langid._judge import Judge
+from sklm.langid._labels import Label, check_threshold, read_labels, read_labels_for
 from sklm.langid._model import DetectorModel
 from sklm.langid._pretrained import pretrained_model
 from sklm.langid._scorer import MAX_NGRAM
-from sklm.langid._segments import find_stretches, spans_of
+from sklm.langid._segments import parse
 from sklm.langid._texts import texts_of
 from sklm.langid._verdict import Verdict, explain
-from sklm.text import Spans
-from sklm.text._batches import BATCH_SIZE, Batch, batches
+from sklm.text._batches import BATCH_SIZE, batches
 from sklm.text._corpus import NO_TOKENS
 
 _SCORES_SIZE = 1 << 23  # the most scores that a batch can need
@@ -45,7 +45,8 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         The length of the character n-grams, from 1 to 10.
     priors : None, "uniform", dict or array-like, default=None
         The weight of each label before a text is read. None is its share of the training texts.
-        A weight of 0 rules a label out. Changing this needs no new fit.
+        A weight of 0 rules a label out. Changing this needs no new fit. A dict's names also stand
+        for the numbers that :class:`~sklearn.preprocessing.LabelEncoder` would give them.
     threshold : float, default=0
         Abstain where the :meth:`confidence` is below this. 0 never abstains, and 0.5 suits most
         uses. Changing this needs no new fit.
@@ -182,7 +183,8 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         -------
         ndarray of shape (n_texts,)
         """
-        return self._map(self._decide, X)
+        choices = self._map(Judge.choices, X)
+        return (self._answers() if self.threshold else self._fitted().classes)[choices]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each label, given that the text has one of them.
@@ -196,7 +198,8 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         ndarray of shape (n_texts, n_classes)
             A text without words gets the priors.
         """
-        return self._map(lambda scores, _: _shares(scores[:, :-1]), X)
+        logs = self.predict_log_proba(X)
+        return np.exp(logs, out=logs)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of :meth:`predict_proba`, even where that rounds to 0.
@@ -209,7 +212,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         -------
         ndarray of shape (n_texts, n_classes)
         """
-        return self._map(lambda scores, _: _log_shares(scores[:, :-1]), X)
+        return self._map(Judge.log_probas, X)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log probabilities or, with two labels, the log odds of the second.
@@ -256,7 +259,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         ndarray of shape (n_texts,)
             Low where labels compete and where the text is unlike them all; 0 without words.
         """
-        return self._map(_confidence, X)
+        return self._map(Judge.confidences, X)
 
     def parse(self, X: Any, switch_cost: float = 14.0) -> Objects:
         """Split each text into stretches of one language.
@@ -275,20 +278,10 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
             but the white space between them, and each has the :meth:`confidence` of its text.
         """
         model, cost = self._fitted(), check_number("switch_cost", switch_cost, 0, 1e6)
-        log_priors, abstains = model.log_priors(self.priors), self._check_threshold() > 0
-
-        def split(batch: Batch) -> list[Spans]:
-            texts = texts_of(batch)
-            found = find_stretches(model, texts, log_priors, cost, abstains)
-            labels = self._decide(found.scores, found.n_words).tolist()
-            confidences = _confidence(found.scores, found.n_words).tolist()
-            ranges = pairwise(found.rows.searchsorted(np.arange(len(texts) + 1)).tolist())
-            return [
-                spans_of(text, found.gaps[a:b].tolist(), labels[a:b], confidences[a:b])
-                for text, (a, b) in zip(texts, ranges, strict=True)
-            ]
-
-        parts = thread_map(split, self._batches(X), self.n_jobs)
+        judge = model.judge(self.priors, self.threshold)
+        answers = [*model.evidence.classes, self.undetermined]
+        split = partial(parse, judge, answers=answers, cost=cost)
+        parts = thread_map(split, self._texts(X), self.n_jobs)
         return object_array(spans for part in parts for spans in part)
 
     def explain(self, text: Any, rival: Label | None = None) -> Verdict:
@@ -304,8 +297,9 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         -------
         Verdict
         """
-        (string,) = texts_of(next(batches([text])))
-        return explain(self._fitted(), string, self.predict_log_proba([string])[0], rival)
+        model, (string,) = self._fitted(), texts_of(next(batches([text])))
+        judge = model.judge(self.priors, self.threshold)
+        return explain(judge, model.evidence.classes, string, rival)
 
     def _count(self, part: Part) -> Evidence:
         return Evidence.read(*part, self.verbose)
@@ -319,67 +313,42 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
 
     def _settings(self) -> int:
         """Check the parameters, and return ``ngram``."""
-        self._check_threshold()
+        check_threshold(self.threshold)
         count_threads(self.n_jobs)
         return check_integer("ngram", self.ngram, 1, MAX_NGRAM)
-
-    def _check_threshold(self) -> float:
-        if type(self.threshold) is float and 0 <= self.threshold <= 1:
-            return self.threshold
-        return check_number("threshold", self.threshold, 0, 1)
 
     def _adopt_checked(self, model: DetectorModel) -> Self:
         """Adopt a new model, unless the other parameters do not suit it."""
         model.log_priors(self.priors)
-        self._check_threshold()
+        check_threshold(self.threshold)
         if not isinstance(self.undetermined, str | Real | None):
             raise ValueError(
                 f"undetermined must be a string, a number or None; got {self.undetermined!r:.60}."
             )
         return self._adopt(model)
 
-    def _batches(self, X: Any) -> Iterator[Batch]:
-        return batches(X, min(BATCH_SIZE, _SCORES_SIZE // len(self._fitted().classes)))
+    def _texts(self, X: Any) -> Iterator[tuple[str, ...]]:
+        size = min(BATCH_SIZE, _SCORES_SIZE // len(self._fitted().classes))
+        return map(texts_of, batches(X, size))
 
-    def _map(self, function: Callable[[Floats, Offsets], np.ndarray], X: Any) -> np.ndarray:
-        """Apply a function to the scores and numbers of words of each batch."""
-        model = self._fitted()
-        score, log_priors = model.scorer.score, model.log_priors(self.priors)
-        scale, exponent = model.table.temperature
-        if type(X) is list and len(X) == 1 and type(X[0]) is str:  # batching would double the time
-            return function(*score((X[0],), log_priors, scale, exponent))
-
-        def work(batch: Batch) -> np.ndarray:
-            return function(*score(texts_of(batch), log_priors, scale, exponent))
-
-        parts = list(thread_map(work, self._batches(X), self.n_jobs)) or [work(Batch((), 0))]
+    def _map(self, method: Callable[[Judge, tuple[str, ...]], np.ndarray], X: Any) -> np.ndarray:
+        """Apply a method of the judge to all texts."""
+        judge = self._fitted().judge(self.priors, self.threshold)
+        if type(X) is list and len(X) == 1 and type(X[0]) is str and len(X[0]) < BATCH_SIZE:
+            return method(judge, (X[0],))  # batching would double the time
+        function = partial(method, judge)
+        parts = list(thread_map(function, self._texts(X), self.n_jobs)) or [function(())]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _decide(self, scores: Floats, n_words: Offsets) -> np.ndarray:
-        classes, best = self._fitted().classes, scores[:, :-1].argmax(axis=1)
-        if not (threshold := self._check_threshold()):
-            return classes[best]
-        answers = [*classes.tolist(), self.undetermined]
-        alike = isinstance(self.undetermined, str) == isinstance(answers[0], str)
-        best[_confidence(scores, n_words) < threshold] = -1
-        return (np.array(answers) if alike else object_array(answers))[best]
+    def _answers(self) -> np.ndarray:
+        """Return the labels and then ``undetermined``, as objects unless they are of one kind."""
+        classes = self._fitted().classes
+        if isinstance(self.undetermined, str) == (classes.dtype.kind == "U"):
+            return np.concatenate([classes, [self.undetermined]])
+        return object_array([*classes.tolist(), self.undetermined])
 
 
 def _with_words(evidence: Evidence) -> Evidence:
     if not evidence.counts.nnz:
         raise ValueError(f"{NO_TOKENS} To a detector, only words made of letters are tokens.")
     return evidence
-
-
-def _shares(scores: Floats) -> Floats:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _log_shares(scores: Floats) -> Floats:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
-def _confidence(scores: Floats, n_words: Offsets) -> Floats:
-    return _shares(scores)[:, :-1].max(axis=1) * (n_words > 0)

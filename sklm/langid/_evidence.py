@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ragged
-from sklm._core.checks import check_sample_weight
-from sklm._core.progress import progress
 from sklm._core.storage import State, require, stored_counts, stored_ids, stored_offsets
-from sklm.langid import _words
 from sklm.langid._labels import Label, label_ids, read_labels, read_labels_for, sorted_labels
 from sklm.langid._probes import Probes
-from sklm.langid._texts import texts_of
-from sklm.text._batches import batches
+from sklm.langid._scorer import label_sizes
+from sklm.langid._texts import WordEncoder
+from sklm.text._corpus import read_corpus
+from sklm.text._splitter import Splitter
 
 _ALLOWANCE = 1.0  # nats a word, for each factor of e by which a label knows fewer words
 _ENOUGH_WORDS = 8000  # more make a model little better
@@ -37,14 +36,11 @@ class Evidence:
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any = None, verbose: int = 0) -> Self:
         """Count the words of labelled texts."""
-        vocabulary, parts = Vocabulary(), []
-        for batch in progress(batches(X), verbose, "Reading", "batches"):
-            parts.append(Ragged.from_lengths(*_words.encode(texts_of(batch), vocabulary)))
-        texts = Ragged.concatenate(parts)
+        encoder = cast(Splitter, WordEncoder())
+        texts, vocabulary, weights = read_corpus(X, encoder, sample_weight, verbose)
         given = read_labels_for(y, texts.n_rows)
         classes = sorted_labels(given)
         labels = label_ids(given, classes)
-        weights = check_sample_weight(sample_weight, texts.n_rows)
         if weights is None:
             weights = np.ones(texts.n_rows)
         counts = count_words(texts, labels, weights, (len(vocabulary), len(classes)))
@@ -110,10 +106,7 @@ class Evidence:
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:
         """Each label's numbers of tokens and types. One without words gets a type, for new ones."""
-        labels = self.counts.indices.astype(np.intp)  # once, or each bincount would
-        counts, size = self.counts.data, len(self.classes)
-        types = np.bincount(labels, np.minimum(counts, 1), size)
-        tokens = np.bincount(labels, counts, size).astype(np.float64)
+        tokens, types = label_sizes(self.counts)
         return tokens, np.where(types > 0, types, 1)
 
     def to_state(self) -> State:

@@ -1,4 +1,4 @@
-"""A classifier's labels, and their prior probabilities."""
+"""A classifier's labels, and the parameters that choose among them."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -71,6 +71,11 @@ def label_ids(labels: Iterable[Label], classes: list[Label]) -> Ids:
     return np.fromiter(map(places.__getitem__, labels), np.int32)
 
 
+def check_threshold(threshold: Any) -> float:
+    """Return the confidence below which to abstain."""
+    return check_number("threshold", threshold, 0, 1)
+
+
 def check_priors(priors: Any, classes: list[Label]) -> Floats:
     """Return the probabilities that "uniform", a mapping or a sequence of weights stands for."""
     if isinstance(priors, str) and priors == "uniform":
@@ -78,6 +83,8 @@ def check_priors(priors: Any, classes: list[Label]) -> Floats:
     if hasattr(priors, "to_dict"):  # a pandas Series, such as value_counts gives
         priors = priors.to_dict()
     if isinstance(priors, Mapping):
+        if _were_encoded(classes, priors):
+            priors = dict(enumerate(map(priors.get, sorted(priors))))
         if missing := [label for label in classes if label not in priors]:
             raise ValueError(
                 f"priors has no weight for {missing!r:.200}. Give one; 0 rules it out."
@@ -92,3 +99,12 @@ def check_priors(priors: Any, classes: list[Label]) -> Floats:
     if not shares.any():
         raise ValueError("priors rules out every label. Give at least one a weight above 0.")
     return shares / shares.sum()
+
+
+def _were_encoded(classes: list[Label], priors: Mapping[Any, Any]) -> bool:
+    """Tell whether the labels are the numbers that a LabelEncoder gives to the names in priors.
+
+    CalibratedClassifierCV(method="temperature") encodes them so before it fits.
+    """
+    are_names = all(isinstance(key, str) and not key.isdigit() for key in priors)
+    return are_names and type(classes[0]) is int and classes == list(range(len(priors)))

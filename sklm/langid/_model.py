@@ -1,5 +1,6 @@
 """What a language detector has learnt."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +15,8 @@ from sklm._core.storage import State, frozen, require, stored_array
 from sklm._core.threads import for_ranges
 from sklm.langid._calibration import Temperature, calibrate
 from sklm.langid._evidence import Evidence
-from sklm.langid._labels import check_priors
+from sklm.langid._judge import Judge
+from sklm.langid._labels import check_priors, check_threshold
 from sklm.langid._scorer import MAX_NGRAM, Scorer
 from sklm.langid._spellings import Spellings
 
@@ -52,6 +54,7 @@ class DetectorModel(Model):
     def __init__(self, evidence: Evidence, ngram: int, table: Table | None = None) -> None:
         self.evidence, self.ngram, self._table = evidence, ngram, table
         self.classes = frozen(np.array(evidence.classes))
+        self._latest: tuple[Any, Any, Judge] | None = None
 
     @classmethod
     def fit(cls, evidence: Evidence, ngram: int, n_jobs: int | None, verbose: int) -> Self:
@@ -72,18 +75,23 @@ class DetectorModel(Model):
     def log_priors(self, priors: Any) -> Floats:
         """Return the log prior of each column, for the estimator's parameter."""
         if priors is None:
-            return self._learnt_priors
-        if isinstance(priors, str) and priors == "uniform":
-            return self._uniform_priors
-        return _with_foreign(check_priors(priors, self.evidence.classes))
+            shares = self.evidence.class_counts / self.evidence.class_counts.sum()
+        else:
+            shares = check_priors(priors, self.evidence.classes)
+        return frozen(log(np.append(shares, FOREIGN_ODDS)))
 
-    @cached_property
-    def _learnt_priors(self) -> Floats:
-        return _with_foreign(self.evidence.class_counts / self.evidence.class_counts.sum())
-
-    @cached_property
-    def _uniform_priors(self) -> Floats:
-        return _with_foreign(check_priors("uniform", self.evidence.classes))
+    def judge(self, priors: Any, threshold: Any) -> Judge:
+        """Return the judge for some parameters. Checking them takes longer than judging a text."""
+        if self._latest is not None:
+            last_priors, last_threshold, judge = self._latest
+            alike = threshold is last_threshold and type(priors) is type(last_priors)
+            if alike and priors == last_priors:
+                return judge
+        temperature = self.table.temperature
+        judge = Judge(self.scorer, self.log_priors(priors), temperature, check_threshold(threshold))
+        if priors is None or type(priors) in (str, dict, list, tuple):  # these compare as wholes
+            self._latest = copy(priors), threshold, judge
+        return judge
 
     def attributes(self) -> dict[str, Any]:
         return {
@@ -113,7 +121,3 @@ class DetectorModel(Model):
         )
         table = Table(Spellings.from_state(state["spellings"], width), rows, temperature)
         return cls(evidence, check_integer("ngram", state["ngram"], 1, MAX_NGRAM), table)
-
-
-def _with_foreign(priors: Floats) -> Floats:
-    return frozen(log(np.append(priors, FOREIGN_ODDS)))

@@ -22,7 +22,7 @@ from sklm.langid._model import DetectorModel
 from sklm.langid._probes import Probes
 from sklm.text._batches import as_list
 
-_REVISION = 1  # raise it with any change to what is built, so that cached models are replaced
+_REVISION = 2  # raise it with any change to what is built, so that cached models are replaced
 _N_WORDS = 40_000  # of each language
 _N_TOKENS = 1e6  # the size of the text that a list stands for, at the least
 _TRADITIONAL_SHARE = 0.2

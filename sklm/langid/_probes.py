@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.storage import State, stored_counts, stored_ids, stored_offsets
-from sklm.langid._scorer import CALIBRATED_LENGTH
+from sklm.langid._judge import CALIBRATED_LENGTH
 
 _MAX_TEXTS = 2000
 _LARGEST_HASH = 2**64 // 5  # at most about a fifth of the texts are drawn

@@ -8,25 +8,22 @@ text that has none of the labels.
 import numpy as np
 
 cimport cython
-from libc.math cimport exp, log, log1p, pow
+from libc.math cimport exp, log, log1p
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
-from sklm._core._vocabulary cimport Key, Vocabulary
+from sklm._core._vocabulary cimport Key
 from sklm._core.interrupt cimport poll
 from sklm.langid._words cimport MAX_LENGTH, Reader, Word
 
 cdef enum:
-    STEPS = 16
     WEIGHT_UNITS = 256  # of a character n-gram's weight, in one nat
     MAX_SYMBOLS = MAX_LENGTH + 2
     MAX_LEVELS = 10
-    FITTED_WORDS = 32
 
 MAX_NGRAM = MAX_LEVELS
-CALIBRATED_LENGTH = FITTED_WORDS
 STEPS_PER_NAT = STEPS
 WEIGHT_UNITS_PER_NAT = WEIGHT_UNITS
 
@@ -37,14 +34,6 @@ cdef double RANDOM_COST = 2, RANDOM_LETTER_COST = log(27)
 cdef double UNSEEN_CHARACTER_GAIN = 4  # the labels' scores leave such characters out
 cdef double UNSEEN_SCRIPT_COST = 5  # per character, so that a Chinese name is like any other
 cdef double MAX_FOREIGN_GAIN = 8  # over the best label, so that the labels keep their order
-cdef double FOREIGN_EXPONENT = 0.3  # of its temperature, which no training text can tell
-
-
-cdef struct Level:
-    const int32_t* symbols
-    const int32_t* children  # the last level has none
-    const int32_t* offsets  # where each node's entries start
-    const int32_t* entries  # a weight in the high half, and its column in the low half
 
 
 cdef struct Row:
@@ -52,13 +41,8 @@ cdef struct Row:
     int32_t size
 
 
-cdef struct Scratch:
-    vector[int32_t] sums
-    vector[double] scores
-    vector[uint8_t] costs
-
-
 cdef inline int32_t find_child(const Level* parents, int32_t node, int32_t symbol) noexcept nogil:
+    """Search one range. A word has too few to gain from searching them in step, as `lm` does."""
     cdef const int32_t* symbols = parents[1].symbols
     cdef int32_t half, low = parents.children[node], width = parents.children[node + 1] - low
     if width == 0:
@@ -74,49 +58,22 @@ cdef inline double log_add(double a, double b) noexcept nogil:
     return max(a, b) + (log1p(exp(-abs(a - b))) if abs(a - b) < 12 else 0)
 
 
-cdef void temper_row(
-    double* row, int64_t n_words, const double* log_priors, Py_ssize_t width,
-    double scale, double exponent,
-) noexcept nogil:
-    cdef double n = max(n_words, <int64_t>1), least = row[0], foreign = row[width - 1]
-    cdef double factor = 1 / (STEPS * scale * pow(n * min(n, <double>FITTED_WORDS), exponent / 2))
-    cdef Py_ssize_t j
-    for j in range(width - 1):
-        least = min(least, row[j])
-    for j in range(width - 1):
-        row[j] = log_priors[j] - factor * (row[j] - least)
-    row[width - 1] = (
-        log_priors[width - 1] - (foreign - least) / (STEPS * scale * pow(n, FOREIGN_EXPONENT))
-    )
-
-
-def temper(
-    double[:, ::1] costs, const int64_t[::1] n_words, const double[::1] log_priors,
-    double scale, double exponent,
-):
-    """Turn the summed costs of texts into log priors plus tempered log likelihoods, in place.
-
-    The temperature for n words is ``scale * n ** exponent``. Past the lengths to which that is
-    fitted it grows with half the exponent, so that a page is as sure as it should be.
-    """
+def label_sizes(counts):
+    """Return each label's numbers of tokens and of types, from its counts of the words."""
+    cdef const int32_t[::1] labels = counts.indices
+    cdef const double[::1] values = counts.data
+    result = np.zeros((2, counts.shape[1]))
+    cdef double[:, ::1] sizes = result
     cdef Py_ssize_t i
-    for i in range(costs.shape[0]):
-        temper_row(&costs[i, 0], n_words[i], &log_priors[0], costs.shape[1], scale, exponent)
+    for i in range(values.shape[0]):
+        sizes[0, labels[i]] += values[i]
+        sizes[1, labels[i]] += min(values[i], 1.0)
+    return result
 
 
 @cython.final
 cdef class Scorer:
     """The addresses of a table's arrays."""
-
-    cdef Vocabulary vocabulary
-    cdef object owner
-    cdef vector[Level] levels
-    cdef Py_ssize_t n_labels, width
-    cdef int32_t end, start
-    cdef int poll_shift  # a word counts as 2 ** this iterations
-    cdef const int32_t[::1] symbol_of, word_offsets, word_labels
-    cdef const double[::1] word_counts, log_totals, per_word, per_character
-    cdef const uint8_t[:, ::1] rows
 
     def __init__(self, evidence, spellings, rows):
         cdef const int32_t[::1] symbols, children, offsets, entries
@@ -147,6 +104,7 @@ cdef class Scorer:
         scratch.sums.resize(self.width)
         scratch.scores.resize(self.width)
         scratch.costs.resize(self.width)
+        scratch.totals.resize(self.width)
         return 0
 
     cdef int spell(self, Key key, int32_t* symbols) noexcept nogil:
@@ -253,6 +211,26 @@ cdef class Scorer:
         self.price(reader.key(index), word, scratch, scratch.costs.data())
         return scratch.costs.data()
 
+    cdef int64_t price_text(self, Reader reader, size_t row, Scratch* scratch) except -1 nogil:
+        """Sum the costs of a text's words in the scratch's totals, and return their number."""
+        cdef double* totals = scratch.totals.data()
+        cdef Py_ssize_t j, width = self.width
+        cdef const uint8_t* costs
+        reader.read(row, self.vocabulary)
+        cdef size_t i, n = reader.words.size()
+        for i in range(min(n, <size_t>64)):
+            if 0 <= reader.words[i].id < self.rows.shape[0]:
+                simd.prefetch(&self.rows[reader.words[i].id, 0])
+                simd.prefetch(&self.rows[reader.words[i].id, width - 1])
+        for j in range(width):
+            totals[j] = 0
+        for i in range(n):
+            poll((i + 1 << self.poll_shift) - 1)
+            costs = self.costs_of(reader, i, scratch)
+            for j in range(width):
+                totals[j] += costs[j]
+        return n
+
     def price_words(self, const int32_t[::1] words, uint8_t[:, ::1] costs):
         """Write the costs of some words of the vocabulary."""
         cdef Scratch scratch
@@ -261,36 +239,6 @@ cdef class Scorer:
             self.prepare(&scratch)
             for i in range(words.shape[0]):
                 self.price(self.vocabulary.key(words[i]), words[i], &scratch, &costs[i, 0])
-
-    def score(self, tuple texts, const double[::1] log_priors, double scale, double exponent):
-        """Return each text's scores, as `temper` makes them, and its number of words."""
-        cdef Reader reader = Reader(texts)
-        result = np.zeros((len(texts), self.width))
-        lengths = np.empty(len(texts), np.int64)
-        cdef double[:, ::1] scores = result
-        cdef int64_t[::1] n_words = lengths
-        cdef Py_ssize_t row, j, width = self.width
-        cdef size_t i, n
-        cdef const uint8_t* costs
-        cdef double* totals
-        cdef Scratch scratch
-        with nogil:
-            self.prepare(&scratch)
-            for row in range(scores.shape[0]):
-                reader.read(row, self.vocabulary)
-                totals = &scores[row, 0]
-                n_words[row] = n = reader.words.size()
-                for i in range(min(n, <size_t>64)):
-                    if 0 <= reader.words[i].id < self.rows.shape[0]:
-                        simd.prefetch(&self.rows[reader.words[i].id, 0])
-                        simd.prefetch(&self.rows[reader.words[i].id, width - 1])
-                for i in range(n):
-                    poll((i + 1 << self.poll_shift) - 1)
-                    costs = self.costs_of(reader, i, &scratch)
-                    for j in range(width):
-                        totals[j] += costs[j]
-                temper_row(totals, n, &log_priors[0], width, scale, exponent)
-        return result, lengths
 
     def itemize(self, tuple texts):
         """Return the words' costs; their starts, ends and breaks before; and each text's number."""

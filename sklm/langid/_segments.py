@@ -1,66 +1,66 @@
 """Split mixed texts into stretches of one label each."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged
 from sklm._core.lattice import Lattice, Transitions
-from sklm.langid._model import DetectorModel
-from sklm.langid._scorer import STEPS_PER_NAT, temper
+from sklm.langid._judge import Judge
+from sklm.langid._scorer import STEPS_PER_NAT
 from sklm.text import Span, Spans
 
 _BREAK_SHARE = 0.5  # of the cost of switching, after the end of a sentence, a quote or a bracket
 _MAX_TAGS = 128  # that share a lattice
 _BLOCK = 256  # words whose scores are held at once
 
-
-class Stretches(NamedTuple):
-    """Runs of words, in the order of their texts."""
-
-    rows: Offsets
-    gaps: Offsets  # where the word before ends and the first word starts; 0 for a text's first
-    scores: Floats  # as the model scores whole texts
-    n_words: Offsets
+Gap = tuple[int, int]  # where the word before a stretch ends, and its own first word starts
 
 
-def find_stretches(
-    model: DetectorModel, texts: tuple[str, ...], log_priors: Floats, cost: float, foreign: bool
-) -> Stretches:
-    """Decode the words' labels, with a cost for each switch. ``foreign`` allows the last column."""
-    costs, places, lengths = model.scorer.itemize(texts)
-    words, temperature = Ragged.from_lengths(costs, lengths), model.table.temperature
-    n_tags = len(log_priors) - (not foreign)
-    relative = log_priors[:n_tags] - log_priors[:n_tags].max()
+def parse(judge: Judge, texts: tuple[str, ...], answers: list[Any], cost: float) -> list[Spans]:
+    """Return the spans of some texts. The last of ``answers`` is for abstaining."""
+    costs, places, lengths = judge.scorer.itemize(texts)
+    words = Ragged.from_lengths(costs, lengths)
     breaks = words.with_values(places[:, 2].astype(np.int32))
-    unit = -1 / (STEPS_PER_NAT * temperature.scale)
+    columns = _columns(judge, costs, breaks, cost)
+    opens = np.ones(len(columns) + 1, bool)
+    opens[1:-1] = columns[1:] != columns[:-1]
+    opens[words.offsets] = True
+    bounds = np.flatnonzero(opens)
+    firsts = bounds[:-1]  # the first word of each stretch
+    totals = np.add.reduceat(costs, firsts, dtype=np.float64)
+    choices, confidences = judge.weigh(totals, bounds[1:] - firsts)
+    labels = [answers[choice] for choice in choices]
+    gaps = list(zip(places[firsts - 1, 1].tolist(), places[firsts, 0].tolist(), strict=True))
+    ranges = pairwise(firsts.searchsorted(words.offsets).tolist())
+    return [
+        _spans(text, gaps[a:b], labels[a:b], confidences[a:b])
+        for text, (a, b) in zip(texts, ranges, strict=True)
+    ]
+
+
+def _columns(judge: Judge, costs: NDArray[np.uint8], breaks: Ragged, cost: float) -> Ids:
+    """Return each word's column, with a cost for each switch. The last is for abstaining."""
+    log_priors = judge.log_priors if judge.threshold else judge.log_priors[:-1]
+    n_tags, relative = len(log_priors), log_priors - log_priors.max()
+    unit = -1 / (STEPS_PER_NAT * judge.scale)
     if n_tags <= _MAX_TAGS:
-        tags = _decode(costs[:, :n_tags] * unit, breaks, relative, cost)
-    else:  # a lattice grows with the square of its tags, so each text gets one of its own
-        tags = np.empty(len(costs), np.int32)
-        for row in np.flatnonzero(lengths).tolist():
-            own = slice(*words.offsets[row : row + 2])
-            kept = _contenders(costs[own, :n_tags], unit, relative)
-            emissions = costs[own].take(kept, axis=1) * unit
-            tags[own] = _decode(emissions, breaks.rows(row, row + 1), relative[kept], cost)
-    opens = np.append(True, tags[1:] != tags[:-1])[: len(tags)]
-    opens[words.offsets[:-1][lengths > 0]] = True
-    firsts = np.flatnonzero(opens)
-    n_words = np.diff(firsts, append=len(tags))
-    scores = np.add.reduceat(costs, firsts, dtype=np.float64)
-    rows = words.offsets.searchsorted(firsts, "right") - 1
-    gaps = np.stack([places[firsts - 1, 1], places[firsts, 0]], axis=1)
-    gaps[firsts == words.offsets[rows]] = 0
-    temper(scores, n_words, log_priors, *temperature)
-    return Stretches(rows, gaps, scores, n_words)
+        return _decode(costs[:, :n_tags] * unit, breaks, relative, cost)
+    # A lattice grows with the square of its tags, so each text gets one of its own.
+    columns = np.empty(len(costs), np.int32)
+    for row in np.flatnonzero(breaks.lengths).tolist():
+        own = slice(*breaks.offsets[row : row + 2])
+        kept = _contenders(costs[own, :n_tags], unit, relative)
+        emissions = costs[own].take(kept, axis=1) * unit
+        columns[own] = kept[_decode(emissions, breaks.rows(row, row + 1), relative[kept], cost)]
+    return columns
 
 
-def spans_of(
-    text: str, gaps: list[list[int]], labels: list[Any], confidences: list[float]
-) -> Spans:
+def _spans(text: str, gaps: list[Gap], labels: list[Any], confidences: list[float]) -> Spans:
     """Make spans of stretches. Neighbours that got one label join, with the lower confidence."""
     kept: list[int] = []
     for index, label in enumerate(labels):
@@ -68,20 +68,25 @@ def spans_of(
             confidences[kept[-1]] = min(confidences[kept[-1]], confidences[index])
         else:
             kept.append(index)
-    places = zip(kept, _extents(text, [gaps[index] for index in kept]), strict=True)
+    places = zip(kept, _extents(text, [gaps[index] for index in kept[1:]]), strict=False)
     return Spans((Span(labels[i], text[a:b], a, b, confidences[i]) for i, (a, b) in places), text)
 
 
 def _decode(emissions: NDArray[Any], breaks: Ragged, log_priors: Floats, cost: float) -> Ids:
-    """Return each word's column. Starting a stretch costs its prior, and the switch."""
-    n_tags = len(log_priors)
+    """Return each word's place among the columns of the emissions."""
+    transitions, steps = _transitions(log_priors.tobytes(), cost), breaks.framed([], [0]).values
+    return Lattice(emissions, breaks.offsets, transitions, steps).best_paths()[0].values
+
+
+@lru_cache(maxsize=1)  # for calls with one text each
+def _transitions(log_priors: bytes, cost: float) -> Transitions:
+    """Return the scores of plain steps and of those at breaks. Each stretch costs its prior."""
+    n_tags = len(starts := np.frombuffer(log_priors))
     matrices = np.zeros((2, n_tags + 1, n_tags + 1))
-    matrices[:, :, :-1] = log_priors
+    matrices[:, :, :-1] = starts
     matrices[:, :-1, :-1] -= np.array([cost, cost * _BREAK_SHARE])[:, None, None]
     matrices[:, np.arange(n_tags), np.arange(n_tags)] = 0
-    steps = breaks.framed([], [0]).values
-    lattice = Lattice(emissions, breaks.offsets, Transitions.first_order(matrices), steps)
-    return lattice.best_paths()[0].values
+    return Transitions.first_order(matrices)
 
 
 def _contenders(costs: NDArray[np.uint8], unit: float, log_priors: Floats) -> Offsets:
@@ -96,9 +101,9 @@ def _contenders(costs: NDArray[np.uint8], unit: float, log_priors: Floats) -> Of
         sums = np.add.reduceat(sums, np.arange(0, len(sums), 2), dtype=np.float32)
 
 
-def _extents(text: str, gaps: list[list[int]]) -> Iterator[tuple[int, int]]:
+def _extents(text: str, gaps: list[Gap]) -> Iterator[tuple[int, int]]:
     """Yield the offsets of a text's stretches, which share out all of it but the space between."""
-    cuts = []
+    cuts = [0]
     for end, start in gaps:
         # Punctuation goes with the word that it touches.
         spaces = (place for place in range(start, end, -1) if text[place - 1].isspace())

@@ -10,6 +10,7 @@ from sklm.langid._folding import block
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libcpp.algorithm cimport binary_search
 
 from sklm._core._vocabulary cimport MANY, character, text_of, write_utf8
 from sklm._core.interrupt cimport poll
@@ -17,15 +18,20 @@ from sklm._core.interrupt cimport poll
 cdef enum:
     CODE = 0x1FFFFF
     DOT_ABOVE = 0x307
-    N_DOMAINS = 10
 
 cdef const uint32_t* blocks[0x1100]  # each is made when a text first needs it
 cdef dict owners = {}
 
-# Longer top-level domains would be taken for words after a missing space.
-cdef uint32_t[N_DOMAINS] DOMAINS = [
-    int.from_bytes(name, "big") for name in b"com org net edu gov biz info app dev xyz".split()
-]
+# The top-level domains in wide use. Any other is likelier a word after a missing space, as in
+# "merci.Je", unless "www", a scheme or a path shows the address.
+cdef vector[uint32_t] DOMAINS = sorted(
+    int.from_bytes(name, "big")
+    for name in b"""
+    com org net edu gov biz info app dev xyz ai cc co eu fm gg io ly me tv
+    ae ar at au bd be bg br by ca ch cl cn cz de dk ee es fi fr gr hk hr hu id ie in ir is it jp ke
+    kr kz lk lt lu lv mk mx ng nl no nz pe ph pk pl pt ro rs ru se sg si sk th tr tw ua uk us vn za
+    """.split()
+)
 cdef uint32_t WWW = int.from_bytes(b"www", "big")
 
 
@@ -108,19 +114,16 @@ cdef bint has_path(const Text* text, Py_ssize_t i) except -1 nogil:
 
 cdef bint is_address(const Text* text, Py_ssize_t i, uint32_t c) except -1 nogil:
     """Tell whether the dot, colon or at sign at `i` shows that it lies in an address."""
-    cdef uint32_t name, after = <uint32_t>unit_at(text, i + 1)
-    cdef int n
+    cdef uint32_t after = <uint32_t>unit_at(text, i + 1)
     if c == c":":
         return after & CODE == c"/" and unit_at(text, i + 2) & CODE == c"/"
     if c == c"@" or not is_in_name(after):
         return is_in_name(after)
     if not is_in_name(<uint32_t>unit_at(text, i - 1)):
         return False
-    name = short_name(text, i + 1, 1)
-    for n in range(N_DOMAINS):
-        if name == DOMAINS[n]:
-            return True
-    return 0xFF < name <= 0xFFFF or short_name(text, i - 1, -1) == WWW or has_path(text, i + 1)
+    if binary_search(DOMAINS.begin(), DOMAINS.end(), short_name(text, i + 1, 1)):
+        return True
+    return short_name(text, i - 1, -1) == WWW or has_path(text, i + 1)
 
 
 @cython.final

@@ -6,10 +6,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import LabelEncoder
 
 from sklm import LanguageDetector, MarkovLanguageModel
 from sklm.langid import _model, _segments, _spellings
 from sklm.langid._calibration import Temperature, fit_temperature
+from sklm.text import _corpus
 
 ENGLISH = ["the train leaves in the morning", "good morning to the children", "a taxi is waiting"]
 FRENCH = ["le train part demain matin", "bonjour aux enfants", "un taxi attend le matin"]
@@ -78,6 +80,12 @@ def test_labels_that_have_met_all_their_words_get_no_allowance():
     assert_allclose(odds, np.log(0.25 / 0.5), atol=0.1)
 
 
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "confidence"])
+def test_one_text_a_call_gives_the_results_of_a_batch(method):
+    call = getattr(LanguageDetector(threshold=0.6).fit(X, Y), method)
+    assert_array_equal(np.concatenate([call([text]) for text in QUERIES]), call(QUERIES))
+
+
 def test_methods_agree():
     detector = LanguageDetector().fit([*X, "der Zug"], [*Y, "de"])
     proba = detector.predict_proba(QUERIES)
@@ -119,6 +127,17 @@ def test_too_many_labels_are_refused():
         LanguageDetector().fit(["a"] * 5000, range(5000))
 
 
+def test_too_many_words_are_refused(monkeypatch):
+    monkeypatch.setattr(_corpus, "MAX_TOKENS", 20)
+    with pytest.raises(ValueError, match="more than 20 tokens"):
+        LanguageDetector().fit(X, Y)
+
+
+def test_a_token_that_is_no_string_is_named():
+    with pytest.raises(ValueError, match="Row 1 of X has the token 7 at position 2"):
+        LanguageDetector().fit(X, Y).predict(["taxi", ["a", "b", 7]])
+
+
 def test_parts_order_and_weights_give_the_same_model():
     texts, y = dialects(400)
     whole = LanguageDetector().fit(texts + texts[:50], [*y, *y[:50]])
@@ -153,6 +172,37 @@ def test_priors_shift_the_odds_without_a_new_fit(priors):
 def test_bad_priors_are_refused(priors):
     with pytest.raises(ValueError, match="priors"):
         LanguageDetector(priors=priors).fit(X, Y)
+
+
+def test_priors_that_are_changed_in_place_take_effect():
+    detector = LanguageDetector(priors={"en": 1, "fr": 0}).fit(X, Y)
+    assert detector.predict(["taxi"]).tolist() == ["en"]
+    detector.priors.update(en=0, fr=1)
+    assert detector.predict(["taxi"]).tolist() == ["fr"]
+    with pytest.raises(ValueError, match="threshold must"):
+        detector.set_params(threshold=2).predict(["taxi"])
+
+
+def test_named_priors_follow_their_labels_through_a_label_encoder():
+    priors, numbers = {"fr": 1, "en": 3}, LabelEncoder().fit_transform(Y)
+    named, encoded = (LanguageDetector(priors=priors).fit(X, y) for y in (Y, numbers))
+    assert_array_equal(encoded.predict_proba(QUERIES), named.predict_proba(QUERIES))
+    for unclear in ({**priors, "de": 1}, {"10": 1, "9": 1}):
+        with pytest.raises(ValueError, match=r"no weight for \[0, 1\]"):
+            LanguageDetector(priors=unclear).fit(X, numbers)
+
+
+@pytest.mark.skipif(
+    "temperature" not in CalibratedClassifierCV.__doc__, reason="needs scikit-learn 1.8"
+)
+def test_named_priors_under_temperature_scaling():
+    found = [
+        CalibratedClassifierCV(LanguageDetector(priors=priors), method="temperature", cv=2)
+        .fit(X, Y)
+        .predict_proba(QUERIES)
+        for priors in ({"fr": 1, "en": 3}, [3, 1])
+    ]
+    assert_array_equal(*found)
 
 
 def test_a_prior_of_0_rules_a_label_out():

@@ -31,6 +31,8 @@ def words(text):
         ("get weather.app or the-shop.online/red/shoes and/or 3 p.m/a", "get or and or p m a"),
         ("请看https://example.com了解", "请 看 了 解"),
         ("https://zh.example.org/wiki/中国 ok", "ok"),
+        ("merci.Je pars, MERCI.JE PARS, so.we", "merci je pars merci je pars so we"),
+        ("bbc.co.uk, Spiegel.DE, www.gov.je, jersey.je/news ok", "ok"),
         ("the end.Then more: yes @ home", "the end then more yes home"),
         ("a" * 70, " ".join(["a" * 32, "a" * 32, "a" * 6])),
     ],
@@ -57,6 +59,6 @@ def test_any_text_gives_short_words(text):
     assert all(0 < len(word) <= 40 for word in words(text))
 
 
-@pytest.mark.parametrize("piece", [".", "a.", "@", "a@ ", "://", "\u0301", "a.bc "])
+@pytest.mark.parametrize("piece", [".", "a.", "@", "a@ ", "://", "\u0301", "a.de "])
 def test_long_runs_take_linear_time(piece):
     assert len(words("z" + piece * 200_000)) <= 200_001
