@@ -1,8 +1,6 @@
 """What phrases are scored from. The counts of a corpus's parts add up to those of the whole."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -13,7 +11,7 @@ from sklm._core.storage import State, frozen, require, stored_counts
 from sklm.lm._counts import NgramCounts
 from sklm.lm._trie import N_SPECIAL, Trie
 from sklm.phrases._pattern import TagFilter
-from sklm.text._corpus import Corpus
+from sklm.text._corpus import Corpus, unite
 
 MAX_WORDS = 8
 
@@ -42,18 +40,20 @@ class PhraseCounts:
             matched.append(np.bincount(nodes, own_weights, len(seen.counts[level])).astype(float))
         return cls(vocabulary, seen, tags.pattern, list(map(frozen, matched)))
 
-    @classmethod
-    def merge(cls, parts: Sequence["PhraseCounts"], n_jobs: int | None = None) -> Self:
-        """Add up counts that were made with one ``max_words`` and one pattern."""
-        union = Vocabulary(sorted(chain.from_iterable(part.vocabulary.words for part in parts)))
-        ids = [union.lookup(part.vocabulary.words) for part in parts]
+    def plus(self, other: "PhraseCounts", n_jobs: int | None) -> "PhraseCounts":
+        """Add counts that were made with the same ``max_words`` and pattern."""
+        union, *ids = unite(self.vocabulary, other.vocabulary)
 
-        def add(counts: list[NgramCounts]) -> NgramCounts:
+        def add(*counts: NgramCounts) -> NgramCounts:
             return NgramCounts.merge(list(zip(counts, ids, strict=True)), len(union), n_jobs)
 
-        seen = add([part.seen for part in parts])
-        matched = [NgramCounts(part.seen.trie, part.matched) for part in parts if part.matched]
-        return cls(union, seen, parts[0].pattern, add(matched).counts if matched else None)
+        seen = add(self.seen, other.seen)
+        if self.matched is None or other.matched is None:
+            return PhraseCounts(union, seen)
+        matched = add(
+            NgramCounts(self.seen.trie, self.matched), NgramCounts(other.seen.trie, other.matched)
+        )
+        return PhraseCounts(union, seen, self.pattern, matched.counts)
 
     @property
     def max_words(self) -> int:

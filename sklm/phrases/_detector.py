@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
-from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_flag, check_integer, check_number, check_option
 from sklm._core.composite import Composite, is_fixed
@@ -194,8 +193,7 @@ class PhraseDetector(
         delimiter, join = self._output_format()
 
         def work(batch: Batch) -> list[Row]:
-            words = Vocabulary()
-            rows = table.join(splitter.encode(batch, Vocabulary(), words), words, delimiter)
+            rows = table.join(batch, splitter, delimiter)
             return [
                 " ".join(row) if (isinstance(given, str) if join == "auto" else join) else row
                 for given, row in zip(batch.rows, rows, strict=True)
@@ -218,6 +216,21 @@ class PhraseDetector(
         """
         rows = all_rows(X)
         return self.fit(rows, sample_weight=sample_weight).transform(rows)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Objects:
+        """Name the one column of the output, so that a pipeline can name a later step's features.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of shape (1,), dtype=object
+            The name ``"tokens"``.
+        """
+        self._fitted()
+        return object_array(["tokens"])
 
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
         self._settings()
@@ -252,7 +265,7 @@ class PhraseDetector(
         return self._gather(self._read(part.X, part.sample_weight))
 
     def _merge(self, first: PhraseCounts, second: PhraseCounts) -> PhraseCounts:
-        return PhraseCounts.merge([first, second], self.n_jobs)
+        return first.plus(second, self.n_jobs)
 
     def _estimate(self, counts: PhraseCounts) -> Self:
         if not counts.vocabulary:

@@ -2,7 +2,9 @@ from sklm._core.arrays import Ids, Offsets
 from sklm.lm._trie import Trie
 
 class Joiner:
-    def __init__(self, trie: Trie, ranks: list[Ids], phrases: list[tuple[str, ...]]) -> None: ...
+    def __init__(
+        self, trie: Trie, ranks: list[Ids], phrases: list[tuple[str, ...]], tokens: tuple[str, ...]
+    ) -> None: ...
     def join(
-        self, ids: Ids, offsets: Offsets, tokens: tuple[str, ...], symbols: Ids, delimiter: str
+        self, ids: Ids, offsets: Offsets, novel: tuple[str, ...], delimiter: str
     ) -> list[list[str]]: ...

@@ -1,7 +1,5 @@
 """Find known phrases in sequences, and make each one token."""
 
-import numpy as np
-
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libcpp.algorithm cimport lower_bound, sort
@@ -24,22 +22,18 @@ cdef class Joiner:
 
     cdef vector[vector[int32_t]] words, children, ranks
     cdef list phrases
+    cdef tuple tokens  # of the first level
+    cdef int32_t n_known
 
-    def __init__(self, trie, list ranks, list phrases):
+    def __init__(self, trie, list ranks, list phrases, tuple tokens):
         self.words = [level.tolist() for level in trie.words[1:]]
         self.children = [level.tolist() for level in trie.children]
         self.ranks = [level.tolist() for level in ranks]
-        self.phrases = phrases
+        self.phrases, self.tokens, self.n_known = phrases, tokens, len(tokens)
 
-    def join(
-        self, const int32_t[::1] ids, const int64_t[::1] offsets, tuple tokens,
-        const int32_t[::1] symbols, str delimiter,
-    ):
-        """Return a list of tokens for each row of ids.
-
-        The id `i` stands for `tokens[i]`, which is `symbols[i]` in the trie, or -1 in no phrase.
-        """
-        cdef int32_t[::1] roles = np.full(ids.shape[0], ALONE, np.int32)
+    def join(self, const int32_t[::1] ids, const int64_t[::1] offsets, tuple novel, str delimiter):
+        """Return a list of tokens for each row of ids. Those of `novel` follow the trie's own."""
+        cdef vector[int32_t] roles = vector[int32_t](ids.shape[0], <int32_t>ALONE)
         cdef vector[Occurrence] found
         cdef Py_ssize_t row, i
         with nogil:
@@ -47,31 +41,34 @@ cdef class Joiner:
                 found.clear()
                 for i in range(offsets[row], offsets[row + 1]):
                     poll(i)
-                    self.find(&ids[0], &symbols[0], i, offsets[row + 1], found)
-                claim(found, &roles[0])
+                    self.find(&ids[0], i, offsets[row + 1], found)
+                claim(found, roles.data())
         cdef list own, rows = []
         for row in range(offsets.shape[0] - 1):
             own = []
             for i in range(offsets[row], offsets[row + 1]):
-                if roles[i] == ALONE:
-                    own.append(tokens[ids[i]])
+                if roles[i] == ALONE and ids[i] < self.n_known:
+                    own.append(self.tokens[ids[i]])
+                elif roles[i] == ALONE:
+                    own.append(novel[ids[i] - self.n_known])
                 elif roles[i] != INSIDE:
                     own.append(delimiter.join(self.phrases[roles[i]]))
             rows.append(own)
         return rows
 
     cdef inline int find(
-        self, const int32_t* ids, const int32_t* symbols, Py_ssize_t start, Py_ssize_t stop,
-        vector[Occurrence]& found,
+        self, const int32_t* ids, Py_ssize_t start, Py_ssize_t stop, vector[Occurrence]& found
     ) except -1 nogil:
         """Add the phrases that begin at `start` and end by `stop`."""
-        cdef int32_t level, word, rank, node = symbols[ids[start]]
+        cdef int32_t level, word, rank, node = ids[start]
         cdef int32_t* words
         cdef int32_t* last
         cdef int32_t* child
+        if node >= self.n_known:
+            return 0
         for level in range(min(<Py_ssize_t>self.words.size(), stop - start - 1)):
-            word = symbols[ids[start + level + 1]]
-            if node < 0 or word < 0:
+            word = ids[start + level + 1]
+            if word >= self.n_known:
                 break
             words = self.words[level].data()
             last = words + self.children[level][node + 1]

@@ -20,6 +20,8 @@ from sklm._core.storage import (
 from sklm.lm._trie import Trie
 from sklm.phrases._counts import MAX_WORDS
 from sklm.phrases._joining import Joiner
+from sklm.text._batches import Batch
+from sklm.text._splitter import Splitter
 
 
 @public("sklm.phrases")
@@ -67,13 +69,14 @@ class PhraseTable:
         texts, numbers = map(" ".join, self._tokens), (self.scores, self.frequencies)
         return list(map(Phrase, texts, *(each.tolist() for each in numbers), self._tokens))
 
-    def join(self, sequences: Ragged, words: Vocabulary, delimiter: str) -> list[list[str]]:
-        """Return the tokens of sequences of ids into ``words``, with each phrase as one token.
+    def join(self, batch: Batch, splitter: Splitter, delimiter: str) -> list[list[str]]:
+        """Return the tokens of each row, with each phrase as one token.
 
         Of phrases that overlap the longer wins, then the higher ranked, then the earlier.
         """
-        symbols = self.vocabulary.lookup(words.words)
-        return self._joiner.join(*sequences, words.words, symbols, delimiter)
+        novel = Vocabulary()
+        ids, offsets = splitter.encode(batch, self.vocabulary, novel)
+        return self._joiner.join(ids, offsets, novel.words, delimiter)
 
     @cached_property
     def _joiner(self) -> Joiner:
@@ -87,7 +90,7 @@ class PhraseTable:
             whole = lengths[rows] == level + 1
             ranks[-1][nodes[whole]] = rows[whole]
             nodes, rows = nodes[~whole], rows[~whole]
-        return Joiner(trie, ranks, self._tokens)
+        return Joiner(trie, ranks, self._tokens, self.vocabulary.words)
 
     def to_state(self) -> State:
         """Return the arrays."""

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from sklm import EmbeddingVectorizer, HMMTagger, MarkovLanguageModel, PhraseDetector
-from sklm.phrases._counts import PhraseCounts
 from tests.support.corpora import noisy_corpus, zipf_corpus
 
 SOLAR = [
@@ -87,13 +88,6 @@ def test_learning_in_parts_equals_one_fit(params):
     assert detector.phrases_ == expected
 
 
-def test_counts_of_many_partitions_merge_at_once():
-    X, detector = zipf_corpus(200, 30), PhraseDetector(min_count=2, threshold=0, **TAGGED)
-    states = [clone(detector).fit(X[i::4])._model.counts.to_state() for i in range(4)]
-    merged = PhraseCounts.merge(list(map(PhraseCounts.from_state, states)))
-    assert detector._criteria().select(merged, None).rows() == detector.fit(X).phrases_
-
-
 def test_phrases_can_be_chosen_again_without_the_text():
     detector = PhraseDetector(min_count=7).fit(SOLAR)
     assert detector.phrases_ == []
@@ -164,3 +158,13 @@ def test_phrases_feed_the_vectorizers():
 def test_one_sequence_of_a_million_tokens():
     joined = PhraseDetector(max_words=2).fit_transform(["green tea , " * 333_334])
     assert joined[0] == ("green_tea , " * 333_334).strip()
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_pipeline_names_the_features_of_a_later_vectorizer(output):
+    with pytest.raises(NotFittedError):
+        PhraseDetector().get_feature_names_out()
+    with config_context(transform_output=output):
+        pipeline = make_pipeline(PhraseDetector(), TfidfVectorizer())
+        assert pipeline.fit_transform(["green tea"] * 5 + ["milk"]).shape == (6, 2)
+    assert pipeline.get_feature_names_out().tolist() == ["green_tea", "milk"]
