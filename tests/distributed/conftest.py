@@ -7,15 +7,23 @@ from distributed.utils import get_mp_context
 
 
 @pytest.fixture(scope="package")
-def _quick_starts():
-    """Fork workers from a server that has done the imports, which take most of a start."""
-    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
-        get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "sklm"])
+def _light_workers():
+    """Fork workers from a server that has done the imports, and switch off their monitors."""
+    settings = {
+        "distributed.worker.multiprocessing-method": "forkserver",
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+    }
+    with dask.config.set(settings):
+        modules = ["distributed", "dask.bag", "dask.dataframe", "pytest", "sklm"]
+        get_mp_context().set_forkserver_preload(modules)
         yield
 
 
 @pytest.fixture(scope="package")
-def cluster(_quick_starts, tmp_path_factory):
+def cluster(_light_workers, tmp_path_factory):
     with (
         LocalCluster(
             n_workers=2,
@@ -37,6 +45,7 @@ def client(cluster):
     """Run Dask's work on the cluster."""
     with cluster.as_current(), dask.config.set(scheduler="distributed"):
         yield cluster
+    cluster.wait_for_workers(2, timeout=120)  # a nanny replaces one that a test has killed
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+from contextlib import contextmanager
 
 import dask
 import dask.dataframe as dd
@@ -33,6 +34,13 @@ def test_counting_gives_the_model_of_one_fit(client, name):
     assert_same_model(fitted, clone(estimator).fit(ROWS, y, sample_weight=WEIGHTS), method)
 
 
+def test_counting_takes_the_columns_of_a_dataframe(client):
+    estimator, y, method = COUNTING["detector"]
+    frame = dd.from_pandas(pd.DataFrame({"tokens": ROWS, "y": y}), 2)
+    fitted = distributed.fit(clone(estimator), frame, "y")
+    assert_same_model(fitted, clone(estimator).fit(ROWS, y), method)
+
+
 def test_a_crf_reads_each_row_once_and_on_a_worker(client, tmp_path):
     log, caller = tmp_path / "rows", os.getpid()
 
@@ -45,7 +53,7 @@ def test_a_crf_reads_each_row_once_and_on_a_worker(client, tmp_path):
     texts = [" ".join(row) for row in ROWS]
     countries = (["US", "BE", None] * len(ROWS))[: len(ROWS)]
     frame = pd.DataFrame({"text": texts, "country": countries, "tags": TAGS, "weight": WEIGHTS})
-    tagger = CRFTagger(max_iter=10, tokenizer=split)
+    tagger = CRFTagger(max_iter=5, tokenizer=split)
     fitted = distributed.fit(clone(tagger), dd.from_pandas(frame, 3), "tags", "weight")
     assert sorted(log.read_text().split()) == sorted(" ".join(texts).split())
     assert_close_crf(fitted, tagger.fit(frame, TAGS, WEIGHTS), frame)
@@ -78,39 +86,51 @@ def test_a_search_runs_under_the_dask_backend(client):
     assert set(found["split0_test_process"]) <= set(client.run(os.getpid).values())
 
 
-def test_fits_survive_a_worker_that_is_killed_midway(client):
-    class Killer(SchedulerPlugin):
-        """Ends a worker of this cluster when it has just computed the n-th result of some kind."""
+class Killer(SchedulerPlugin):
+    """Ends a worker of this cluster when it has just computed the n-th result of some kind."""
 
-        name = "killer"
+    name = "killer"
 
-        def __init__(self, processes, kind, n):
-            self.processes, self.kind, self.left = processes, kind, n
+    def __init__(self, processes, kind, n):
+        self.processes, self.kind, self.left = processes, kind, n
 
-        def transition(self, key, start, finish, *args, worker=None, **kwargs):
-            if (start, finish) == ("processing", "memory") and str(key).startswith(self.kind):
-                self.left -= 1
-                if self.left == 0:
-                    os.kill(self.processes[worker], signal.SIGKILL)
+    def transition(self, key, start, finish, *args, worker=None, **kwargs):
+        if (start, finish) == ("processing", "memory") and str(key).startswith(self.kind):
+            self.left -= 1
+            if self.left == 0:
+                os.kill(self.processes[worker], signal.SIGKILL)
 
-    def fit_with_a_death(estimator, y, kind, n):
-        processes = client.run(os.getpid)
-        scheduler = client.cluster.scheduler
-        scheduler.add_plugin(Killer(processes, kind, n))
-        try:
-            distributed.fit(estimator, bag(ROWS), bag(y))
-        finally:
-            scheduler.remove_plugin("killer")
-        assert len(set(processes) - set(scheduler.workers)) == 1
-        client.wait_for_workers(2, timeout=120)  # its nanny starts another
-        return estimator
 
-    markov, _, method = COUNTING["markov"]
-    fitted = fit_with_a_death(clone(markov), None, "_merge", 2)
-    assert_same_model(fitted, clone(markov).fit(ROWS), method)
+@contextmanager
+def a_death(client, kind, n):
+    processes, scheduler = client.run(os.getpid), client.cluster.scheduler
+    scheduler.add_plugin(Killer(processes, kind, n))
+    try:
+        yield
+    finally:
+        scheduler.remove_plugin("killer")
+    assert len(set(processes) - set(scheduler.workers)) == 1
 
-    # Seven partitions take six merges for the names, twelve for the counts, and six a gradient.
-    fitted = fit_with_a_death(CRFTagger(max_iter=6), TAGS, "_merge", 33)
+
+def test_counting_survives_a_killed_worker(client):
+    estimator, _, method = COUNTING["markov"]
+    with a_death(client, "_merge", 2):
+        fitted = distributed.fit(clone(estimator), bag(ROWS))
+    assert_same_model(fitted, clone(estimator).fit(ROWS), method)
+
+
+def test_a_crf_survives_a_killed_worker(client):
+    tagger, X, y = CRFTagger(max_iter=5), bag(ROWS, [90, 200]), bag(TAGS, [90, 200])
+    # Three partitions take two merges for the names, four for the counts, and two a gradient.
+    with a_death(client, "_merge", 11):
+        fitted = distributed.fit(clone(tagger), X, y)
     with dask.config.set(scheduler="sync"):
-        undisturbed = distributed.fit(CRFTagger(max_iter=6), bag(ROWS), bag(TAGS))
-    assert_same_model(fitted, undisturbed, "predict_proba")
+        assert_same_model(fitted, distributed.fit(clone(tagger), X, y), "predict_proba")
+    assert_close_crf(fitted, tagger.fit(ROWS, TAGS))
+
+
+def test_predictions_survive_a_killed_worker(client):
+    tagger = HMMTagger().fit(ROWS, TAGS)
+    with a_death(client, "apply", 2):
+        found = distributed.predict(tagger, bag(ROWS)).compute(optimize_graph=False)
+    assert found == tagger.predict(ROWS).tolist()
