@@ -55,7 +55,7 @@ def _find(words: Vocabulary, rows: Sequence[Sequence[str]], path: PathLike) -> t
     asked = [word for row in rows for word in row]
     exact, lowered = words.lookup(asked), words.lookup([word.lower() for word in asked])
     ids = np.where(exact < 0, lowered, exact).reshape(len(rows), -1)
-    covered = (ids >= 0).all(axis=1)
+    covered = ids.min(axis=1) >= 0
     if not covered.any():
         raise ValueError(
             f"Every row of {os.fspath(path)} has a word without a vector. Check the file's "

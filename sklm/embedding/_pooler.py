@@ -17,6 +17,7 @@ from sklm.text._corpus import NO_TOKENS
 from sklm.text._splitter import Splitter
 
 _MAX_SIF_COMPONENTS = 10_000
+_LONG = 10_000  # tokens; a sum of more would drift in single precision
 
 
 @dataclass(eq=False)
@@ -59,8 +60,12 @@ class Pooler(Model):
         ids = self._known(batch, splitter)
         weights = ids.with_values(self.weights[ids.values].astype(np.float32))
         tokens = sparse.csr_array((weights.values, *ids), (ids.n_rows, len(self.weights)))
-        totals = weights.sums() if self.by_weight else ids.lengths
-        means = dense(tokens @ self.word_vectors.vectors)
+        lengths, vectors = ids.lengths, self.word_vectors.vectors
+        means = dense(tokens @ vectors)
+        for row in (lengths > _LONG).nonzero()[0].tolist():
+            words, counts = np.unique(ids.rows(row, row + 1).values, return_counts=True)
+            means[row] = (counts * self.weights[words]) @ vectors[words]
+        totals = weights.sums() if self.by_weight else lengths
         means /= np.where(totals > 0, totals, 1).astype(np.float32)[:, None]
         if self.direction.any():
             means -= np.outer((means * self.direction).sum(axis=1), self.direction)

@@ -72,6 +72,14 @@ def test_one_hot_vectors_pool_as_their_dense_table(pooling):
         assert_allclose(vectorizer.transform(QUERIES), dense.transform(QUERIES), atol=1e-6)
 
 
+@each_pooling
+@pytest.mark.parametrize("vectors", [WordVectors(WORDS, TABLE), WordVectors.one_hot(WORDS)])
+def test_a_long_document_loses_no_precision(pooling, vectors):
+    vectorizer = EmbeddingVectorizer(word_vectors=vectors, pooling=pooling).fit(TEXTS)
+    short, long = vectorizer.transform(["the cat sees the dog ", "the cat sees the dog " * 50_000])
+    assert_allclose(long, short, rtol=1e-5, atol=1e-8)
+
+
 def test_learnt_vectors_are_those_of_the_language_model():
     params = {"n_components": 3, "window": 2, "min_count": 2, "max_iter": 4, "random_state": 1}
     learnt = EmbeddingVectorizer(**params).fit(TEXTS).word_vectors_
