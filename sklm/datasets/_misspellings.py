@@ -59,7 +59,7 @@ def _rows(path: Path, separator: str, n_fields: int) -> list[list[str]]:
     for number, line in enumerate(composed_lines(path, "utf-8"), 1):
         if line.strip():
             rows.append([field.strip() for field in line.split(separator)])
-            if len(rows[-1]) != n_fields:
-                problem = f"expected {n_fields} fields with {separator!r} between them."
+            if len(rows[-1]) != n_fields or not all(rows[-1]):
+                problem = f"expected {n_fields} filled fields with {separator!r} between them."
                 raise line_error(path, number, f"{problem} {_REMEDY}")
     return rows

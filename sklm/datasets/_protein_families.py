@@ -66,6 +66,13 @@ def _stockholm(path: Path) -> dict[str, str]:
 
 
 def _fasta(path: Path) -> dict[str, str]:
-    records = "\n".join(["", *composed_lines(path, "utf-8")]).split("\n>")[1:]
-    parts = (record.partition("\n") for record in records)
-    return {title.split()[0]: "".join(residues.split()) for title, _, residues in parts}
+    rows: dict[str, str] = {}
+    for number, line in enumerate(composed_lines(path, "utf-8"), 1):
+        if line.startswith(">") and (title := line[1:].split()):
+            name = title[0]
+            rows[name] = ""
+        elif rows and not line.startswith(">"):
+            rows[name] += "".join(line.split())
+        elif line.strip():
+            raise line_error(path, number, "expected '>' and a name. Fetch it again.")
+    return rows

@@ -8,7 +8,7 @@ from sklm.io._files import MAX_LINE_LENGTH, PathLike, composed_lines, line_error
 from sklm.io._tagged import Tagged, writable_sequences
 
 _COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword token or an empty node
+_NOT_A_WORD = re.compile(r"\d+[-.][1-9]\d*")  # a multiword token or an empty node
 
 
 def read_conllu(path: PathLike, *, tag: str = "upos", encoding: str = "utf-8") -> Tagged:

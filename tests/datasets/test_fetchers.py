@@ -172,11 +172,17 @@ def test_an_unknown_choice_lists_the_known(words):
 
 
 @pytest.mark.parametrize(
-    ("words", "name"),
-    [("misspellings toefl", "spelling/toefl-spell.tsv"), ("protein_family", SAMPLES[-2][1])],
+    ("words", "name", "line"),
+    [
+        ("misspellings toefl", "spelling/toefl-spell.tsv", b"1;0-3;teh;M;the"),
+        ("misspellings", "spelling/wikipedia-misspellings.txt", b"->the"),
+        ("protein_family", "protein-families/fn3.sto", b"ACD"),
+        ("protein_family globins test", "protein-families/globins45.fa", b"ACD"),
+        ("protein_family globins test", "protein-families/globins45.fa", b">"),
+    ],
 )
-def test_a_file_of_another_form_names_the_line(words, name, host):
-    host.publish(name, b"\n1;0-3;teh;M;the\n")
+def test_a_file_of_another_form_names_the_line(words, name, line, host):
+    host.publish(name, b"\n" + line + b"\n")
     with pytest.raises(ValueError, match="line 2: expected"):
         call(words)
 

@@ -143,6 +143,7 @@ def test_multiword_tokens_and_empty_nodes_are_skipped(save):
     ("read", "text", "message"),
     [
         (read_conll, "a\tO\nb\n", "line 2: .*one column"),
+        (read_conllu, "1.0\ta" + "\t_" * 8, "line 1: the ID is '1.0'"),
         (read_conll, "a,O\n", "line 1: .*separator"),
         (read_conll, "a\tO\n\nb\tO\tO\n", "line 3: there are 3 columns"),
         (read_conll, "a\tO\n\tO\n", "line 2: .*empty"),
