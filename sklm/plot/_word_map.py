@@ -159,10 +159,11 @@ class WordMapDisplay:
             for position, name in enumerate(names)
         ]
         if self.groups is not None:
-            labels = list(map(short_label, names))
-            legend = ax.legend(dots, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-            for text in legend.get_texts():
-                text.set(**AS_IT_IS)
+            # The names are set afterwards, since matplotlib 3.8 drops those that start with "_".
+            blanks = [""] * len(names)
+            legend = ax.legend(dots, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+            for text, name in zip(legend.get_texts(), names, strict=True):
+                text.set(text=short_label(name), **AS_IT_IS)
         style = {"ha": "center", "va": "center", "fontsize": fontsize, "in_layout": False}
         self.texts_ = [
             ax.text(*point, short_label(word), **style, **AS_IT_IS)
