@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from sklearn import config_context
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -12,7 +13,8 @@ from sklm import HMMTagger, Tokenizer, metrics
 from sklm.datasets import load_tagged_sentences
 
 NAMES = ["token_accuracy", "token_f1", "span_f1", "sequence_accuracy"]
-SCORERS = {name: getattr(metrics, f"{name}_scorer") for name in NAMES}
+# They are pickled, as they would be on their way to another process.
+SCORERS = pickle.loads(pickle.dumps({name: getattr(metrics, f"{name}_scorer") for name in NAMES}))
 X, y = load_tagged_sentences()
 SPLIT = [(np.arange(100), np.arange(100, len(X)))]
 
@@ -20,8 +22,7 @@ SPLIT = [(np.arange(100), np.arange(100, len(X)))]
 @pytest.mark.parametrize("name", NAMES)
 def test_a_stored_scorer_computes_its_metric(name):
     tagger = HMMTagger().fit(X[:100], y[:100])
-    scorer = pickle.loads(pickle.dumps(SCORERS[name]))
-    assert scorer(tagger, X, y) == getattr(metrics, name)(y, tagger.predict(X)) < 1
+    assert SCORERS[name](tagger, X, y) == getattr(metrics, name)(y, tagger.predict(X)) < 1
 
 
 def test_token_accuracy_is_a_taggers_score():
@@ -33,7 +34,7 @@ def test_token_accuracy_is_a_taggers_score():
 @pytest.mark.parametrize(("routing", "weighted"), [(False, False), (True, False), (True, True)])
 def test_a_parallel_search_over_a_pipeline(routing, weighted):
     weights = np.arange(len(X)) % 4 if weighted else None
-    with config_context(enable_metadata_routing=routing):
+    with config_context(enable_metadata_routing=routing), parallel_config("threading"):
         tagger = HMMTagger().set_fit_request(sample_weight=False) if routing else HMMTagger()
         search = GridSearchCV(
             make_pipeline(Tokenizer(), tagger),
