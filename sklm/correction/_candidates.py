@@ -12,6 +12,7 @@ from sklm.correction._channel import Channel
 from sklm.correction._lexicon import Lexicon
 from sklm.correction._search import Searcher
 from sklm.correction._word_trie import WordTrie
+from sklm.lm._decode import take_rows, tokens_along
 from sklm.lm._spelling import code_points
 
 RAREST_SUGGESTED = 1e-7  # a rarer word is left as it is, but is put in the place of no other
@@ -38,9 +39,7 @@ class Candidates(NamedTuple):
 
     def take(self, which: NDArray[np.integer]) -> "Candidates":
         """Return some of the candidates, in a given order."""
-        places = self.words.positions(which)
-        words = places.with_values(self.words.values[places.values])
-        return Candidates(self.rows[which], words, self.costs[which])
+        return Candidates(self.rows[which], take_rows(self.words, which), self.costs[which])
 
 
 class Strings(NamedTuple):
@@ -110,31 +109,31 @@ class Finder:
         limits = np.where(wanted, strings.costs + beam, -np.inf)
         edits = np.where(wanted, max_edits, 0).astype(np.int32)
         edited = self.edit(strings.codes, limits, edits, beam, k + 1)
-        edited = edited.take(np.flatnonzero(edited.words.values != strings.ids[edited.rows]))
+        edited = edited.take((edited.words.values != strings.ids[edited.rows]).nonzero()[0])
         np.minimum.at(limits, edited.rows, edited.costs + beam)
 
         onset, split = self.general.onset, self.general.split
         rows, sizes, found = self._trie.split(strings.codes, limits - onset, split)
-        words = Ragged.from_lengths(self._ids[found], sizes)
-        costs = words.with_values(self.lexicon.costs[words.values]).sums()
-        cut = Candidates(rows, words, costs + (sizes - 1) * split + onset)
+        if len(rows):
+            words = Ragged.from_lengths(self._ids[found], sizes)
+            costs = words.with_values(self.lexicon.costs[words.values]).sums()
+            cut = Candidates(rows, words, costs + (sizes - 1) * split + onset)
+            edited = Candidates.concatenate([edited, cut])
 
         # A word's own frequency shows that it is no slip for a commoner one. Only context can.
-        both = Candidates.concatenate([edited, cut])
         floors = np.where(strings.trusted, strings.costs + _MARGIN, 0)
-        return both._replace(costs=np.maximum(both.costs, floors[both.rows]))
+        return edited._replace(costs=np.maximum(edited.costs, floors[edited.rows]))
 
     def join(self, strings: Strings, pairs: NDArray[np.integer], beam: float) -> Candidates:
         """Return the words that each pair of strings may be the two halves of."""
-        places = strings.codes.positions(pairs.ravel())
-        codes = Ragged(strings.codes.values[places.values], places.offsets[::2].copy())
+        codes = tokens_along(strings.codes, Ragged.from_matrix(pairs))
         apart, trusted = strings.costs[pairs], strings.trusted[pairs].all(axis=1)
         # Two rare words side by side are a name or a term, and likelier than their product.
         prices = self.general.join + trusted * (apart - _DEAREST_PARTNER).clip(0).sum(axis=1)
         limits = apart.sum(axis=1) + beam - prices
         found = self.edit(codes, limits, (~trusted).astype(np.int32), beam, 3)
         whole = (found.words.values[:, None] != strings.ids[pairs[found.rows]]).all(axis=1)
-        return found._replace(costs=found.costs + prices[found.rows]).take(np.flatnonzero(whole))
+        return found._replace(costs=found.costs + prices[found.rows]).take(whole.nonzero()[0])
 
 
 def _stem(word: str) -> str:

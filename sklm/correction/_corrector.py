@@ -14,7 +14,7 @@ from sklm._core.threads import count_threads, thread_map
 from sklm.correction._channel import check_confusions
 from sklm.correction._confusions import GENERAL
 from sklm.correction._orthography import Orthography
-from sklm.correction._page import check_shield, texts_of
+from sklm.correction._page import Page, check_shield, texts_of
 from sklm.correction._pretrained import SPELT_LANGUAGES
 from sklm.correction._speller import Change, Settings, Speller
 from sklm.correction._training import Recipe, check_words, learn
@@ -77,7 +77,8 @@ class SpellingCorrector(Composite, Estimator[Speller]):
         An ISO 639-1 code. The lexicon starts from that language's words in wordfreq, which the
         ``pretrained`` extra installs.
     words : collection of str or dict, optional
-        More words that are right. A dict gives how often each occurs.
+        More words that are right. A dict, or a pandas Series of numbers, gives how often each
+        occurs.
     channel : {"keyboard", "ocr"}, default="keyboard"
         Which edits are likely before any are learnt from pairs.
     confusions : list of (str, str, float), optional
@@ -217,7 +218,7 @@ class SpellingCorrector(Composite, Estimator[Speller]):
         ndarray of shape (n_sequences,), dtype=object
             Strings.
         """
-        return self._map(_corrected, X)
+        return self._map(_corrected, X, with_confidences=False)
 
     def edits(self, X: Any) -> Objects:
         """Find what :meth:`predict` changes.
@@ -231,7 +232,7 @@ class SpellingCorrector(Composite, Estimator[Speller]):
         ndarray of shape (n_sequences,), dtype=object
             For each text a list of :class:`~sklm.correction.Edit`, in the order of the text.
         """
-        return self._map(_listed, X)
+        return self._map(_listed, X, with_confidences=True)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Compute 1 minus the word error rate of the corrected texts.
@@ -280,13 +281,16 @@ class SpellingCorrector(Composite, Estimator[Speller]):
         return model.suggest(word, k, self._settings().max_edits) if word else []
 
     def _map(
-        self, summarise: Callable[[Sequence[str], Iterator[Change]], list[Result]], X: Any
+        self,
+        summarise: Callable[[Sequence[str], Iterator[Change]], list[Result]],
+        X: Any,
+        with_confidences: bool,
     ) -> Objects:
         model, settings = self._fitted(), self._settings()
 
         def work(batch: Batch) -> list[Result]:
-            texts = texts_of(batch)
-            return summarise(texts, model.changes(texts, settings))
+            page = Page(texts_of(batch), model.orthography, batch.first)
+            return summarise(page.texts, model.changes(page, settings, with_confidences))
 
         parts = thread_map(work, batches(X, _BATCH_SIZE), self.n_jobs)
         return object_array(

@@ -67,12 +67,14 @@ class Lexicon(Model):
 
     def __post_init__(self) -> None:
         self.costs = -log(self.shares)
+        self._letter_set = frozenset(self.letters)
+        self._scripts = frozenset(map(script_of, self.letters))
 
     @classmethod
     def build(cls, text: WordCounts, listed: WordCounts, base: "Lexicon | None") -> "Lexicon":
         """Return the words of a user's text and list, mixed with those of a language."""
         tokens, counts = text.plus(listed)
-        kept = np.fromiter(map(is_word, tokens.words), bool, len(tokens))
+        kept = which_are(is_word, tokens.words)
         if not kept.any():
             if base is None:
                 raise ValueError(
@@ -102,10 +104,9 @@ class Lexicon(Model):
 
     def in_script(self, words: Sequence[str]) -> Mask:
         """Tell the words that have some of the lexicon's letters, and are mostly in its scripts."""
-        letters = frozenset(self.letters)
-        scripts = set(map(script_of, letters))
+        letters, scripts = self._letter_set, self._scripts
         native = ~which_are(letters.isdisjoint, words)
-        for index in np.flatnonzero(native & ~which_are(letters.issuperset, words)).tolist():
+        for index in (native & ~which_are(letters.issuperset, words)).nonzero()[0].tolist():
             own = [script_of(each) in scripts for each in words[index] if each.isalpha()]
             native[index] = 2 * sum(own) > len(own)
         return native

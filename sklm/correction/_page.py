@@ -46,18 +46,21 @@ def check_shield(shield: Any) -> list[re.Pattern[str]]:
 
 
 class Page:
-    """Texts joined by line breaks, so that one scan finds the tokens of all."""
+    """Texts joined by line breaks, so that one scan finds the tokens of all.
 
-    def __init__(self, texts: Sequence[str], orthography: Orthography) -> None:
-        self.texts = texts
+    ``first`` is the number of the first text among the rows of X.
+    """
+
+    def __init__(self, texts: Sequence[str], orthography: Orthography, first: int = 0) -> None:
+        self.texts, self.first = texts, first
         self.text = "\n".join(texts)
         self._scanned = orthography.separate(self.text)
         self._capital_nouns = orthography.language == "de"
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        self.origins: Offsets = np.append(0, (lengths + 1).cumsum())  # where each text starts
+        self.origins = Ragged.from_lengths(lengths, lengths + 1).offsets  # of each text
         rows = texts if self._scanned is self.text else list(map(orthography.separate, texts))
         types = self._vocabulary = Vocabulary()
-        self.tokens = Ragged(*_scan.encode(tuple(rows), "word", Vocabulary(), types, 0))
+        self.tokens = Ragged(*_scan.encode(tuple(rows), "word", Vocabulary(), types, first))
         self.types = types.words  # the distinct tokens, as they are written
         self.keys = orthography.fold("\n".join(self.types)).split("\n")[: len(types)]
 
@@ -73,9 +76,9 @@ class Page:
         return np.arange(len(self.texts)).repeat(self.tokens.lengths)
 
     def before_one_space(self) -> Mask:
-        """Tell the tokens that exactly one space parts from the next."""
+        """Tell, for each token but the last, whether exactly one space parts it from the next."""
         starts, ends = self.spans
-        return (np.append(starts[1:], -1) == ends + 1) & (self._following(self.text) == ord(" "))
+        return (starts[1:] == ends[:-1] + 1) & (self._following(self.text)[:-1] == ord(" "))
 
     def _following(self, text: str) -> Ids:
         """Return the character after each token."""
@@ -98,20 +101,25 @@ class Page:
         shouted = self.tokens.with_values(lower).sums()[self.rows] == 0
         opening = closing[self.tokens.shifted(-1, -1)] | shouted | self._capital_nouns
         expected = np.where(inner[types], upper & shouted, opening)
-        return np.select([~marked[types], expected, ~inner[types]], [0, 1, 2], 3)
+        return np.where(expected, 1, 2 + inner[types]) * marked[types]
 
     def shielded(self, patterns: Sequence[re.Pattern[str]]) -> Mask:
         """Tell the tokens of addresses and broken words, and those that a pattern touches."""
         starts, ends = self.spans
-        runs = np.cumsum(starts != np.append(-1, ends[:-1]))
-        marks = [match.start() for match in _TECHNICAL.finditer(self.text)]
-        shielded = np.isin(runs, runs[ends.searchsorted(marks, "right")])
+        shielded = np.zeros(len(starts), bool)
+        if marks := [match.start() for match in _TECHNICAL.finditer(self.text)]:
+            runs = np.cumsum(starts != np.append(-1, ends[:-1]))
+            shielded = np.isin(runs, runs[ends.searchsorted(marks, "right")])
         if self._scanned is not self.text:  # the elided words
             shielded |= self._following(self._scanned) != self._following(self.text)
-        breaks = [match.start() for match in _BREAK.finditer(self.text)]
-        shielded[ends.searchsorted(breaks)] = True
-        tails = ends.searchsorted(breaks, "right") + 1
-        shielded[tails[tails < self.tokens.offsets[self.rows[tails - 1] + 1]]] = True
+        if breaks := [match.start() for match in _BREAK.finditer(self.text)]:
+            shielded[ends.searchsorted(breaks)] = True
+            tails = ends.searchsorted(breaks, "right") + 1
+            shielded[tails[tails < self.tokens.offsets[self.rows[tails - 1] + 1]]] = True
+        return shielded | self._touched(patterns) if patterns else shielded
+
+    def _touched(self, patterns: Sequence[re.Pattern[str]]) -> Mask:
+        starts, ends = self.spans
         matches = [
             (origin + match.start(), origin + match.end())
             for pattern in patterns
@@ -123,4 +131,4 @@ class Page:
         size = len(starts) + 1
         depth = np.bincount(ends.searchsorted(firsts, "right"), minlength=size)
         depth -= np.bincount(starts.searchsorted(lasts), minlength=size)
-        return shielded | (depth.cumsum()[:-1] > 0)
+        return depth.cumsum()[:-1] > 0

@@ -11,7 +11,7 @@ from sklm.correction._candidates import RAREST_SUGGESTED, Finder
 from sklm.correction._channel import Channel
 from sklm.correction._confusions import GENERAL, default_rules
 from sklm.correction._lexicon import Lexicon, commonest_letters
-from sklm.correction._orthography import Orthography, is_word
+from sklm.correction._orthography import Orthography, is_word, which_are
 from sklm.io._cache import cached
 from sklm.io._word_lists import LANGUAGES, word_list, word_lists_version
 from sklm.lm._spelling import SpellingModel, code_points
@@ -40,7 +40,7 @@ def _listed(language: str) -> Lexicon:
     unknown_share = 0.004 * float(np.clip(1 - shares.sum(), 0.01, 0.1))
     if language == "el":  # case folding has made every final sigma a medial one
         words = [word[:-1] + "ς" if word.endswith("σ") else word for word in words]
-    kept = np.fromiter(map(is_word, words), bool, len(words))
+    kept = which_are(is_word, words)
     vocabulary = Vocabulary()
     ids = vocabulary.intern(map(Orthography(language).fold, compress(words, kept)))
     common = vocabulary.words[:_N_SPELT]

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
-from sklm._core.arrays import Floats, Objects, object_array
+from sklm._core.arrays import Floats, Objects, Offsets, object_array
 from sklm._core.checks import check_integer, check_number, check_option, check_sample_weight
 from sklm._core.composite import Composite
 from sklm._core.estimator import Estimator, Model
@@ -89,6 +90,8 @@ class Rescorer(Composite, Estimator[_Weighted]):
     ----------
     weight_ : float
     length_bonus_ : float
+    language_model_ : language model
+        The fitted model that judges the alternatives.
 
     Examples
     --------
@@ -123,6 +126,14 @@ class Rescorer(Composite, Estimator[_Weighted]):
         self.separator = separator
         self.beam_width = beam_width
         self.n_jobs = n_jobs
+
+    @property
+    def language_model_(self) -> LanguageModel[Any]:
+        """The fitted model that judges the alternatives."""
+        predictor, estimator = self._fitted().predictor, self._estimator()
+        if type(predictor) is not estimator._model_type:
+            raise NotFittedError("language_model has changed since the fit. Call fit again.")
+        return estimator if estimator._model is predictor else clone(estimator)._adopt(predictor)
 
     def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the weight and the length bonus that give the fewest word errors.
@@ -258,7 +269,9 @@ def _fit(estimator: LanguageModel[Any], references: list[str], weights: Floats) 
     return clone(estimator).fit(references, sample_weight=weights)._fitted()
 
 
-def _folds(estimator: LanguageModel[Any], references: list[str], weights: Floats) -> list[Any]:
+def _folds(
+    estimator: LanguageModel[Any], references: list[str], weights: Floats
+) -> list[tuple[Offsets, Predictor]]:
     """Cut the rows into folds, each with a model of the other rows' references.
 
     A model that had seen a row's reference would earn far more weight than it deserves.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -23,9 +24,10 @@ _FORMS = (
 
 
 class Networks(NamedTuple):
-    """Confusion networks. Every field but ``sizes`` has one entry for each alternative."""
+    """Confusion networks. From ``rows`` on, each field has an entry for each alternative."""
 
     sizes: Offsets  # the number of positions in each row
+    numbers: Offsets  # of each row in X
     rows: Offsets
     positions: Offsets
     texts: Objects
@@ -43,30 +45,45 @@ class Networks(NamedTuple):
             raise ValueError(f"X must hold one row for each text; got {X!r:.60}. {_FORMS}")
         sizes, counts = [], []
         texts: list[str] = []
-        numbers: list[Any] = []
+        values: list[Any] = []
         for number, row in enumerate(given):
             try:
-                positions = _positions(row)
-                counts += [_append(position, texts, numbers) for position in positions]
+                own = _append_row(row, texts, values)
             except ValueError as error:
                 raise ValueError(f"Row {number} of X has {error}. {_FORMS}") from None
-            sizes.append(len(positions))
+            counts += own
+            sizes.append(len(own))
         lengths = np.array(sizes, np.int64)
         firsts = (lengths.cumsum() - lengths).repeat(lengths)
-        rows = np.arange(len(lengths)).repeat(lengths).repeat(counts)
+        numbers = np.arange(len(lengths))
+        rows = numbers.repeat(lengths).repeat(counts)
         places = (np.arange(len(firsts)) - firsts).repeat(counts)
-        return cls(lengths, rows, places, object_array(texts), _logs(numbers, rows, scores))
+        return cls(lengths, numbers, rows, places, object_array(texts), _logs(values, rows, scores))
 
     def select(self, rows: Offsets) -> "Networks":
         """Return some of the rows, given in rising order."""
         kept = np.isin(self.rows, rows)
         alternatives = self.positions[kept], self.texts[kept], self.scores[kept]
-        return Networks(self.sizes[rows], rows.searchsorted(self.rows[kept]), *alternatives)
+        among = rows.searchsorted(self.rows[kept])
+        return Networks(self.sizes[rows], self.numbers[rows], among, *alternatives)
 
     def written(self, paths: Ragged, separator: str) -> list[str]:
         """Return the text of each choice of alternatives."""
         pieces = paths.with_values(self.texts[paths.values]).lists()
         return [separator.join(filter(None, each)) for each in pieces]
+
+
+def _append_row(row: Any, texts: list[str], numbers: list[Any]) -> list[int]:
+    """Add the alternatives of a row, and return how many each position has."""
+    dicts = [row] if type(row) is dict else row
+    if type(dicts) is list and {*map(type, dicts)} == {dict} and all(dicts):  # the quick way
+        keys = list(chain.from_iterable(dicts))
+        values = list(chain.from_iterable(map(dict.values, dicts)))
+        if {*map(type, keys)} == {str} and {*map(type, values)} == {float}:
+            texts += keys
+            numbers += values
+            return list(map(len, dicts))
+    return [_append(position, texts, numbers) for position in _positions(row)]
 
 
 def _positions(row: Any) -> list[Any]:
@@ -101,12 +118,6 @@ def _has_written_score(item: Any) -> bool:
 
 def _append(position: Any, texts: list[str], numbers: list[Any]) -> int:
     """Add the alternatives of a position, with None for no score, and return their number."""
-    if type(position) is dict and {*map(type, position)} == {str}:
-        values = position.values()
-        if {*map(type, values)} == {float}:
-            texts += position
-            numbers += values
-            return len(position)
     items: Iterable[Any] | None
     if isinstance(position, Mapping):
         items = position.items()
@@ -139,8 +150,11 @@ def _joined(text: Any) -> str:
 
 def _logs(numbers: list[Any], rows: Offsets, kind: str) -> Floats:
     """Return the scores as logarithms, where higher is better."""
-    given = np.not_equal(object_array(numbers), np.array(None))
-    values = np.where(given, np.array(numbers, float), 0) * (-1 if kind == "cost" else 1)
+    values = np.array(numbers, float) * (-1 if kind == "cost" else 1)
+    given = ~np.isnan(values)
+    if not given.all():
+        given = np.not_equal(object_array(numbers), np.array(None))
+        values[~given] = 0
     wrong = ~(values < _MAX_SCORE) | ((values < 0) & (kind == "probability"))
     for place in np.flatnonzero(wrong)[:1]:
         raise ValueError(
@@ -152,11 +166,10 @@ def _logs(numbers: list[Any], rows: Offsets, kind: str) -> Floats:
         n_positive, n_negative = np.bincount(rows, values > 0), np.bincount(rows, values < 0)
         linear = given & (n_positive > 0)[rows] & (n_negative == 0)[rows]
     values[linear] = log(values[linear])
-    return np.where(values > -_MAX_SCORE, values, IMPOSSIBLE + _lowest(values, rows))
-
-
-def _lowest(values: Floats, rows: Offsets) -> Floats:
-    """Return for each score the lowest usable one of its row, or 0 if that is lower."""
-    lowest = np.zeros(rows.max(initial=0) + 1)
-    np.minimum.at(lowest, rows, np.where(values > -_MAX_SCORE, values, 0))
-    return lowest[rows]
+    if (ruled_out := values <= -_MAX_SCORE).any():
+        lowest = np.zeros(
+            rows[-1] + 1
+        )  # the lowest usable score of each row, or 0 if that is lower
+        np.minimum.at(lowest, rows[~ruled_out], values[~ruled_out])
+        values[ruled_out] = IMPOSSIBLE + lowest[rows[ruled_out]]
+    return values

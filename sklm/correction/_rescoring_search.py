@@ -1,13 +1,14 @@
 """Search confusion networks under a language model."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Offsets, Ragged
+from sklm._core.arrays import Floats, Objects, Offsets, Ragged
 from sklm.correction._rescoring_input import Networks
-from sklm.lm._decode import Decoded, Lattices, decode, tokens_along
+from sklm.lm._decode import Decoded, Lattices, decode, take_rows, tokens_along
 from sklm.lm._model import Predictor
 from sklm.lm._queries import IMPOSSIBLE
 from sklm.text._batches import batches
@@ -32,9 +33,9 @@ class NetworkSearch:
         if settings.separator and settings.splitter.kind == "char":
             self.networks, self.lattices = self._with_separators(networks)
         else:
-            sizes, rows, positions, texts, scores = networks
-            tokens = self._encoded(texts.tolist())
-            self.lattices = Lattices(sizes, rows, positions, positions + 1, tokens, -scores)
+            sizes, numbers, rows, starts, texts, scores = networks
+            tokens = self._encoded(texts, numbers[rows])
+            self.lattices = Lattices(sizes, rows, starts, starts + 1, tokens, -scores, numbers)
 
     def best(self, weight: float, length_bonus: float, k: int) -> tuple[Decoded, list[str]]:
         """Return the ``k`` best paths of each row, and their texts."""
@@ -58,16 +59,25 @@ class NetworkSearch:
         log_probas = modelled.with_values(modelled.values.clip(IMPOSSIBLE)).sums()
         return np.column_stack([recognised, log_probas, tokens.lengths])
 
-    def _encoded(self, texts: list[str]) -> Ragged:
-        encode, known = self.settings.splitter.encode, self.model.vocabulary
-        return Ragged.concatenate([encode(batch, known, self.novel) for batch in batches(texts)])
+    def _encoded(self, texts: Objects, numbers: Offsets) -> Ragged:
+        """Return the tokens of texts from some rows of X. Each distinct text is split once."""
+        encode, known, distinct = self.settings.splitter.encode, self.model.vocabulary, Vocabulary()
+        ids = distinct.intern(texts.tolist())
+        try:
+            parts = [encode(batch, known, self.novel) for batch in batches(distinct.words)]
+        except ValueError as error:
+            if not (place := re.match(r"Row (\d+)", message := str(error))):
+                raise
+            row = numbers[ids == int(place[1])].min()
+            raise ValueError(f"Row {row}{message[place.end() :]}") from None
+        return take_rows(Ragged.concatenate(parts), ids)
 
     def _with_separators(self, networks: Networks) -> tuple[Networks, Lattices]:
         """Return arcs for a character model, which also reads what separates two positions.
 
         Before position ``p`` a path is at node ``2p`` if it is still empty, and else at ``2p + 1``.
         """
-        sizes, rows, positions, texts, scores = networks
+        sizes, numbers, rows, positions, texts, scores = networks
         filled, later = texts != "", np.flatnonzero(positions)
         spaced = np.where(filled[later], self.settings.separator + texts[later], "")
         nothing = np.full(len(sizes), "", object)
@@ -78,8 +88,8 @@ class NetworkSearch:
         rows = arcs(rows, rows[later], np.arange(len(sizes)))
         starts = arcs(2 * positions, 2 * positions[later] + 1, 2 * sizes)
         stops = arcs(2 * positions + 2 + filled, 2 * positions[later] + 3, 2 * sizes + 1)
-        tokens = self._encoded([*texts, *spaced, *nothing])
+        tokens = self._encoded(np.concatenate([texts, spaced, nothing]), numbers[rows])
         scores = np.concatenate([scores, scores[later], np.zeros(len(sizes))])
         texts = np.concatenate([texts, texts[later], nothing])
-        lattices = Lattices(2 * sizes + 1, rows, starts, stops, tokens, -scores)
-        return Networks(sizes, rows, starts // 2, texts, scores), lattices
+        lattices = Lattices(2 * sizes + 1, rows, starts, stops, tokens, -scores, numbers)
+        return Networks(sizes, numbers, rows, starts // 2, texts, scores), lattices

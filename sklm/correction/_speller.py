@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sklm._core.arrays import Floats, Mask, Ragged
+from sklm._core.arrays import Floats, Mask, Offsets, Ragged
 from sklm._core.estimator import Model
 from sklm._core.storage import State, require
 from sklm.correction._candidates import Candidates, Finder, Strings
@@ -20,7 +20,7 @@ from sklm.correction._lexicon import Lexicon, WordCounts
 from sklm.correction._orthography import Orthography, is_word, which_are
 from sklm.correction._page import Page
 from sklm.lm import IndependentLanguageModel
-from sklm.lm._decode import Lattices, decode, tokens_along
+from sklm.lm._decode import Lattices, decode, take_rows, tokens_along
 from sklm.lm._model import Predictor
 
 # A candidate is dropped if it is this far behind the best, before its context is looked at.
@@ -63,9 +63,8 @@ class Speller(Model):
         misread = (seen for seen, meant in self.channel.rules if len(seen) == 1 and meant.isalpha())
         self._digits = frozenset(filter(str.isdecimal, misread))
 
-    def changes(self, texts: Sequence[str], settings: Settings) -> Iterator[Change]:
-        """Yield the edits of some texts, in order."""
-        page = Page(texts, self.orthography)
+    def changes(self, page: Page, settings: Settings, with_confidences: bool) -> Iterator[Change]:
+        """Yield the edits of some texts, in order. Confidences take time, and are else NaN."""
         if not page.types:
             return
         context = self.context if settings.weight else None
@@ -78,7 +77,9 @@ class Speller(Model):
         as_names = np.maximum(np.log(_NAME_SHARES / self.lexicon.unknown_share), _NAME_BONUSES)
         bonuses = np.where(strings.ids[types] < 0, as_names[capitals], _NAME_BONUSES[capitals])
         costs = strings.costs[types] - bonuses
-        on_path, confidences = self._decode(page, costs, found, stops, context, settings.weight)
+        posteriors = with_confidences or settings.threshold is not None
+        readings = _Readings(page, costs, found, stops)
+        on_path, confidences = self._decode(readings, context, settings.weight, posteriors)
         if settings.threshold is not None:
             on_path = _surest(found.rows, stops, confidences, settings.threshold)
         chosen = on_path[found.rows[on_path].argsort()]
@@ -121,7 +122,7 @@ class Speller(Model):
         """Tell the words in the lexicon's script, even if some letters were read as digits."""
         native = self.lexicon.in_script(keys)
         wordlike = native & which_are(str.isalpha, keys)
-        for index in np.flatnonzero(native & ~wordlike).tolist():
+        for index in (native & ~wordlike).nonzero()[0].tolist():
             key = keys[index]
             letters = "".join(each for each in key if each not in self._digits)
             mostly = 2 * len(letters) > len(key) and not _QUANTITY.fullmatch(key)
@@ -130,62 +131,46 @@ class Speller(Model):
 
     def _candidates(
         self, page: Page, strings: Strings, settings: Settings, beam: float
-    ) -> tuple[Candidates, NDArray[np.int64]]:
+    ) -> tuple[Candidates, Offsets]:
         """Return the candidates by the first token that they replace, and where each one stops."""
         types = page.tokens.values
         wordlike = self._wordlike(page.keys)
         free = wordlike[types] & ~page.shielded(settings.shield)
-        wanted = (np.bincount(types[free], minlength=len(wordlike)) > 0) & (
-            strings.codes.lengths > 1
-        )
+        occurs = np.bincount(types[free], minlength=len(wordlike)) > 0
+        wanted = occurs & (strings.codes.lengths > 1)
         singles = self._finder.replace(strings, wanted, settings.max_edits, beam, _MOST_CANDIDATES)
-        singles = _at_tokens(singles, np.flatnonzero(free), types[free], len(wordlike))
+        singles = _at_tokens(singles, free.nonzero()[0], types[free], len(wordlike))
 
-        firsts = np.flatnonzero(free & np.append(free[1:], False) & page.before_one_space())
+        firsts = (free[:-1] & free[1:] & page.before_one_space()).nonzero()[0]
         codes = types[firsts].astype(np.int64) * len(wordlike) + types[firsts + 1]
         pairs, which = np.unique(codes, return_inverse=True)
-        joins = self._finder.join(strings, np.stack(np.divmod(pairs, len(wordlike)), 1), beam)
+        joins = self._finder.join(strings, np.array(np.divmod(pairs, len(wordlike))).T, beam)
+        if not len(joins.rows):
+            return singles, singles.rows + 1
         joins = _at_tokens(joins, firsts, which, len(pairs))
-        return Candidates.concatenate([singles, joins]), np.append(singles.rows + 1, joins.rows + 2)
+        stops = np.concatenate([singles.rows + 1, joins.rows + 2])
+        return Candidates.concatenate([singles, joins]), stops
 
     def _decode(
-        self,
-        page: Page,
-        costs: Floats,
-        found: Candidates,
-        stops: NDArray[np.int64],
-        context: Context | None,
-        weight: float,
+        self, readings: "_Readings", context: Context | None, weight: float, posteriors: bool
     ) -> tuple[NDArray[np.integer], Floats]:
         """Return the candidates on the best paths, and the posterior of every candidate."""
-        # A long text is searched in pieces, which are cut where no candidate joins two tokens.
-        opens = (np.arange(len(page.rows)) - page.tokens.offsets[page.rows]) % _PIECE == 0
-        opens[found.rows[stops > found.rows + 1] + 1] = False
-        pieces, edges = opens.cumsum() - 1, np.append(np.flatnonzero(opens), len(opens))
-        # A token that stays is an arc too. Pieces without a candidate are left out.
-        doubtful = np.bincount(pieces[found.rows], minlength=len(edges) - 1) > 0
-        kept = np.flatnonzero(doubtful[pieces])
-        starts, stops = np.append(kept, found.rows), np.append(kept + 1, stops)
-        costs = np.append(costs[kept], found.costs)
+        lattices, found, page = readings.lattices, readings.found, readings.page
         if context is None:
             model, weight = _indifferent(), 0
-            tokens = Ragged.from_matrix(np.zeros((len(costs), 1), np.int32))
         else:
             used, which = np.unique(found.words.values, return_inverse=True)
             keys = page.keys + self._spell(Ragged.from_matrix(used[:, None]))
-            staying = Ragged.from_matrix(page.tokens.values[kept, None])
+            staying = Ragged.from_matrix(page.tokens.values[readings.kept, None])
             words = Ragged.concatenate([staying, found.words.with_values(which + len(page.keys))])
             own_tokens, alone = context.encode(keys)
-            model, tokens = context.model, tokens_along(own_tokens, words)
-            costs = costs + weight * words.with_values(alone[words.values]).sums()
-        rows = pieces[starts]
-        origins, sizes = edges[rows], np.diff(edges)[doubtful]
-        lattices = Lattices(
-            sizes, doubtful.cumsum()[rows] - 1, starts - origins, stops - origins, tokens, costs
-        )
-        decoded = decode(model, lattices, weight=weight, posteriors=True)
-        taken = decoded.arcs.values - len(kept)
-        return taken[taken >= 0], decoded.posteriors[len(kept) :]
+            costs = lattices.costs + weight * words.with_values(alone[words.values]).sums()
+            model = context.model
+            lattices = lattices._replace(tokens=tokens_along(own_tokens, words), costs=costs)
+        decoded = decode(model, lattices, weight=weight, posteriors=posteriors)
+        taken, n_kept = decoded.arcs.values, len(readings.kept)
+        shares = decoded.posteriors[n_kept:] if posteriors else np.full(len(found.rows), np.nan)
+        return taken[taken >= n_kept] - n_kept, shares
 
     def attributes(self) -> dict[str, Any]:
         """Return the estimator's public fitted attributes."""
@@ -220,20 +205,47 @@ class Speller(Model):
         )
 
 
+class _Readings:
+    """Lattices whose arcs are the tokens in ``kept`` as they stand, and then the candidates.
+
+    A long text is searched in pieces, which are cut where no candidate joins two tokens. Pieces
+    without a candidate are left out. The arcs have their costs, but as yet no tokens.
+    """
+
+    def __init__(self, page: Page, costs: Floats, found: Candidates, stops: Offsets) -> None:
+        self.page, self.found = page, found
+        opens = np.ones(len(costs) + 1, bool)
+        opens[:-1] = (np.arange(len(costs)) - page.tokens.offsets[page.rows]) % _PIECE == 0
+        opens[found.rows[stops > found.rows + 1] + 1] = False
+        pieces, edges = opens[:-1].cumsum() - 1, opens.nonzero()[0]
+        doubtful = np.bincount(pieces[found.rows], minlength=len(edges) - 1) > 0
+        kept = self.kept = doubtful[pieces].nonzero()[0]
+        starts = np.concatenate([kept, found.rows])
+        rows = pieces[starts]
+        self.lattices = Lattices(
+            sizes=(edges[1:] - edges[:-1])[doubtful],
+            rows=doubtful.cumsum()[rows] - 1,
+            starts=starts - edges[rows],
+            stops=np.concatenate([kept + 1, stops]) - edges[rows],
+            tokens=Ragged.from_matrix(np.zeros((len(starts), 1), np.int32)),
+            costs=np.concatenate([costs[kept], found.costs]),
+            numbers=page.first + page.rows[edges[:-1][doubtful]],
+        )
+
+
 def _at_tokens(
     found: Candidates, tokens: NDArray[np.integer], strings: NDArray[np.integer], n_strings: int
 ) -> Candidates:
     """Copy the candidates of each distinct string to the tokens at which it occurs."""
     order = found.rows.argsort(kind="stable")
-    places = Ragged.from_lengths(order, np.bincount(found.rows, minlength=n_strings)).positions(
-        strings
-    )
-    return found.take(order[places.values])._replace(rows=tokens.repeat(places.lengths))
+    by_string = Ragged.from_lengths(order, np.bincount(found.rows, minlength=n_strings))
+    by_token = take_rows(by_string, strings)
+    return found.take(by_token.values)._replace(rows=tokens.repeat(by_token.lengths))
 
 
 def _surest(
     starts: NDArray[np.integer], stops: NDArray[np.integer], confidences: Floats, threshold: float
-) -> NDArray[np.int64]:
+) -> Offsets:
     """Return the candidates above a threshold; of those that overlap, the surest."""
     above = np.flatnonzero(confidences > threshold)
     changed: Mask = np.zeros(stops.max(), bool)

@@ -1,7 +1,8 @@
 """Build a corrector from its parameters, from clean text and from pairs."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklm.correction._orthography import Orthography
 from sklm.correction._page import Page, texts_of
 from sklm.correction._pretrained import pretrained_lexicon
 from sklm.correction._speller import Speller
-from sklm.text._batches import batches
+from sklm.text._batches import as_list, batches, is_frame
 
 
 class Recipe(NamedTuple):
@@ -35,15 +36,22 @@ class Recipe(NamedTuple):
 def check_words(words: Any, orthography: Orthography) -> WordCounts:
     """Count the words of a ``words`` parameter. An entry may have several, as ``New York`` has."""
     words = [] if words is None else words
-    entries = list(words) if isinstance(words, Collection) and not isinstance(words, str) else None
-    if entries is None or not all(isinstance(entry, str) for entry in entries):
+    if hasattr(words, "to_dict") and not is_frame(words) and words.dtype.kind in "iuf":
+        words = words.to_dict()  # a Series of counts, as value_counts gives
+    entries = list(words) if isinstance(words, Mapping | Set) else as_list(words)
+    if (
+        isinstance(words, Iterator)
+        or entries is None
+        or not all(isinstance(entry, str) for entry in entries)
+    ):
         raise ValueError(
             f"words must be a list of strings, or a dict of their counts; got {words!r:.60}."
         )
     counts = np.ones(len(entries))
     if isinstance(words, Mapping):
         counts[:] = [check_number("A count in words", n, 0, 1e100) for n in words.values()]
-    page = Page(list(map(str, entries)), orthography)
+    with _naming("words"):
+        page = Page(list(map(str, entries)), orthography)
     weights = counts.repeat(page.tokens.lengths)
     return WordCounts.of(page.keys, np.bincount(page.tokens.values, weights, len(page.keys)))
 
@@ -85,12 +93,19 @@ def learn(recipe: Recipe, X: Any, y: Any, sample_weight: Any, earlier: Speller |
 def _read(texts: Any, name: str, tokens: Vocabulary, recipe: Recipe) -> Ragged:
     """Return the tokens of each row in lower case, as ids that ``tokens`` gains."""
     parts = []
-    try:
+    with _naming(name):
         for batch in progress(batches(texts), recipe.verbose, f"Reading {name}", "batches"):
-            page = Page(texts_of(batch), recipe.orthography)
+            page = Page(texts_of(batch), recipe.orthography, batch.first)
             parts.append(page.tokens.with_values(tokens.intern(page.keys)[page.tokens.values]))
+    return Ragged.concatenate(parts)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Make errors about the rows of X name another argument."""
+    try:
+        yield
     except ValueError as error:
         if name == "X":
             raise
         raise ValueError(re.sub(r"\bX\b", name, str(error), count=1)) from error
-    return Ragged.concatenate(parts)

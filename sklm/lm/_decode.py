@@ -6,11 +6,12 @@ or join it to the next (two nodes on). A path from the first node to the last ha
 
     weight * log P(its tokens and the end) - the sum of its costs
 
-Paths that reach a node with the same last ``context_size`` tokens are merged. That makes the search
-exact, and linear in the length, as long as no node has more such contexts than the beam is wide.
+Paths that reach a node with the same context are merged: with the same last ``context_size``
+tokens, or under an n-gram model with as many of them as its table lists. That makes the search
+exact, and linear in the length, as long as no node has more contexts than the beam is wide.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,21 +19,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Floats, Offsets, Ragged
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged
 from sklm._core.threads import thread_map
-from sklm.lm._decode_kernels import Search
+from sklm.lm._decode_graph import Graph
+from sklm.lm._decode_kernels import END_TOKEN, AskingSearch, NgramSearch
 from sklm.lm._model import Cost, Predictor
+from sklm.lm._ngram_model import NgramModel
+from sklm.lm._ngram_reader import NgramReader
 from sklm.lm._queries import IMPOSSIBLE, context_width, score_places
 
 _NGRAM_BEAM, _RUN_BEAM, _OTHER_BEAM = 4096, 256, 16
-_END = -2
 _CHUNK_STEPS, _CHUNK_ARCS = 1 << 21, 1 << 14  # what the lattices that are searched together hold
 _MAX_WORDS = 1 << 28  # of four bytes, that one search may take
 _MAX_COST = 1e100
 
 
 class Lattices(NamedTuple):
-    """A batch of lattices. Every field but ``sizes`` has one entry for each arc, in any order."""
+    """A batch of lattices. ``rows`` to ``costs`` have an entry for each arc, in any order."""
 
     sizes: NDArray[Any]  # the last node of each lattice; 0 for an empty sequence
     rows: NDArray[Any]  # the lattice that the arc belongs to
@@ -40,6 +43,7 @@ class Lattices(NamedTuple):
     stops: NDArray[Any]  # above the start, and at most the size
     tokens: Ragged  # ids of the model's vocabulary, and beyond it of ``novel``
     costs: Floats  # minus log probabilities, say; an arc that costs ``inf`` is never taken
+    numbers: NDArray[Any] | None = None  # the row of X that each lattice is from, for errors
 
 
 class Decoded(NamedTuple):
@@ -49,6 +53,24 @@ class Decoded(NamedTuple):
     arcs: Ragged  # for each path, the numbers of its arcs from start to end
     scores: Floats  # for each path
     posteriors: Floats  # for each arc, if asked for: the share of exp(score) that passes through it
+
+
+class Chunk(NamedTuple):
+    """Lattices for one search, with their nodes numbered on and their arcs in order of the stops.
+
+    Each lattice has gained a last node, to which one arc leads that holds ``END_TOKEN``.
+    """
+
+    nodes: Offsets  # the first of each lattice, and then the number of all
+    incoming: Offsets  # the arcs into node ``v`` are ``incoming[v]`` to ``incoming[v + 1]``
+    beams: Ids  # how many states may go on from each node
+    starts: Offsets
+    costs: Floats
+    tokens: Ids  # an arc holds those from its entry in ``begins`` to that in ``ends``
+    begins: Offsets
+    ends: Offsets
+    weight: float
+    limit: int
 
 
 def decode(
@@ -89,21 +111,28 @@ def decode(
     decoder = _Decoder(model, _prepared(model, lattices, novel, weight), weight, beam_width)
     parts = thread_map(lambda rows: decoder.search(*rows, k, posteriors), decoder.chunks(), n_jobs)
     counts, paths, scores = [np.empty(0, np.int64)], [], [np.empty(0)]
-    shares = np.zeros(len(lattices.costs) if posteriors else 0)
+    shares = np.zeros(len(decoder.costs) if posteriors else 0)
     for arcs, part in parts:
-        counts.append(np.diff(part.offsets))
-        paths.append(part.arcs.with_values(arcs[part.arcs.values]))
+        counts.append(part.offsets[1:] - part.offsets[:-1])
+        paths.append(part.arcs)
         scores.append(part.scores)
         if posteriors:
             shares[arcs] = np.minimum(part.posteriors, 1)
     ranked = Ragged.from_lengths(np.concatenate(scores), np.concatenate(counts))
+    shares = shares[: len(lattices.costs)]
     return Decoded(ranked.offsets, Ragged.concatenate(paths), ranked.values, shares)
+
+
+def take_rows(ragged: Ragged, rows: NDArray[Any]) -> Ragged:
+    """Return some rows, in a given order."""
+    places = ragged.positions(rows)
+    return places.with_values(ragged.values[places.values])
 
 
 def tokens_along(tokens: Ragged, paths: Ragged) -> Ragged:
     """Return the tokens of each path, given those of each arc."""
-    places = tokens.positions(paths.values)
-    return Ragged(tokens.values[places.values], places.offsets[paths.offsets])
+    by_arc = take_rows(tokens, paths.values)
+    return Ragged(by_arc.values, by_arc.offsets[paths.offsets])
 
 
 def _prepared(
@@ -127,7 +156,7 @@ def _prepared(
         unknown = np.maximum(tokens.values - n_known + 1, 0)
         costs = costs - weight * tokens.with_values(spelt[unknown]).sums()
     ids = np.minimum(tokens.values, n_known).astype(np.int32)
-    return Lattices(sizes, rows, starts, stops, tokens.with_values(ids), costs)
+    return Lattices(sizes, rows, starts, stops, tokens.with_values(ids), costs, lattices.numbers)
 
 
 class _Decoder:
@@ -137,84 +166,96 @@ class _Decoder:
         self, model: Predictor, lattices: Lattices, weight: float, beam: int | None
     ) -> None:
         self.model, self.lattices, self.weight = model, lattices, weight
+        self.advice = ", or lower beam_width" if beam else ""
         self.beam = beam or (_NGRAM_BEAM if model.cost is Cost.LOOKUP else _OTHER_BEAM)
-        # Each lattice gains a last node, which an arc that holds the end leads to.
-        self.nodes = np.append(0, (lattices.sizes + 2).cumsum())
-        stops = self.nodes[lattices.rows] + lattices.stops
-        usable = np.flatnonzero(lattices.costs < _MAX_COST)
+        self.nodes = Ragged.from_lengths(lattices.sizes, lattices.sizes + 2).offsets
+        # The arcs that hold the ends follow those that were given.
+        origins, lasts = self.nodes[lattices.rows], self.nodes[1:] - 1
+        ends = Ragged.from_matrix(np.full((len(lasts), 1), END_TOKEN, np.int32))
+        self.tokens = Ragged.concatenate([lattices.tokens, ends])
+        self.costs = np.concatenate([lattices.costs, np.zeros(len(lasts))])
+        self.starts = np.concatenate([origins + lattices.starts, lasts - 1])
+        stops = np.concatenate([origins + lattices.stops, lasts])
+        usable = (self.costs < _MAX_COST).nonzero()[0]
         self.order = usable[stops[usable].argsort(kind="stable")]
-        self.stops = stops[self.order]
-        self.first_arcs = self.stops.searchsorted(self.nodes)
+        n_into = np.bincount(stops[usable], minlength=self.nodes[-1])
+        self.incoming = Ragged.from_lengths(self.order, n_into).offsets
         # After a run of empty arcs, any earlier tokens can be the context, however far back.
-        empty = usable[lattices.tokens.lengths[usable] == 0]
-        starts = self.nodes[lattices.rows[empty]] + lattices.starts[empty]
-        self.runs = stops[empty][np.isin(starts, stops[empty])]
-        self.beams = np.full(self.nodes[-1], self.beam, np.int32)
+        empty, is_skipped = usable[self.tokens.lengths[usable] == 0], np.zeros(len(n_into), bool)
+        is_skipped[stops[empty]] = True
+        self.runs = stops[empty[is_skipped[self.starts[empty]]]]
+        self.beams = np.full(len(n_into), self.beam, np.int32)
         self.beams[self.runs] = beam or min(self.beam, _RUN_BEAM)
 
-    def chunks(self) -> Iterator[tuple[int, int]]:
-        """Yield ranges of lattices that are few enough to fit in memory, however they branch."""
-        n_into = np.bincount(self.stops, minlength=self.nodes[-1]).clip(1).astype(float)
+    def chunks(self) -> Iterable[tuple[int, int]]:
+        """Return ranges of lattices that are few enough to fit in memory, however they branch."""
+        if len(self.lattices.sizes) == 1:
+            return [(0, 1)]
+        n_into = np.diff(self.incoming).clip(1).astype(float)
         n_contexts = np.ones(len(n_into))
         for back in range(1, min(context_width(self.model), 16) + 1):
-            n_contexts = np.minimum(n_contexts * np.roll(n_into, back), self.beam)
+            n_contexts[back:] = np.minimum(n_contexts[back:] * n_into[:-back], self.beam)
         n_contexts[self.runs] = self.beams[self.runs]
         load = n_into * np.maximum(n_contexts, _CHUNK_STEPS / _CHUNK_ARCS)
         chunk = np.append(0, load.cumsum())[self.nodes[:-1]] // _CHUNK_STEPS
         return pairwise([*np.flatnonzero(np.diff(chunk, prepend=-1)).tolist(), len(chunk)])
 
     def search(self, first: int, stop: int, k: int, posteriors: bool) -> tuple[Offsets, Decoded]:
-        """Return the arcs of a range of lattices, and a result that counts among those arcs."""
-        model, lattices = self.model, self.lattices
-        span = slice(self.first_arcs[first], self.first_arcs[stop])
-        arcs, nodes = self.order[span], self.nodes[first : stop + 1] - self.nodes[first]
-        stops, ends = self.stops[span] - self.nodes[first], self.first_arcs[first + 1 : stop + 1]
-        ends = ends - span.start  # where the arcs that hold the end go
-        starts = stops - (lattices.stops[arcs] - lattices.starts[arcs])
-        places = lattices.tokens.positions(arcs)
-        tokens = places.with_values(lattices.tokens.values[places.values])
-        bounded = model.context_size is not None
+        """Return the arcs of a range of lattices, and a result with just their posteriors."""
+        arcs, chunk = self._chunk(first, stop)
+        bounded = self.model.context_size is not None
         n_paths = k if bounded else max(k, min(self.beam, _OTHER_BEAM))
-        search = Search(
-            nodes,
-            np.insert(stops, ends, nodes[1:] - 1).searchsorted(np.arange(nodes[-1] + 1)),
-            np.insert(starts, ends, nodes[1:] - 2).astype(np.int32),
-            *Ragged.from_lengths(
-                np.insert(tokens.values, tokens.offsets[ends], _END),
-                np.insert(tokens.lengths, ends, 1),
-            ),
-            np.insert(lattices.costs[arcs].astype(float), ends, 0),
-            self.beams[self.nodes[first] : self.nodes[stop]],
-            weight=self.weight,
-            width=context_width(model),
-            packs=bounded,
-            keeps=posteriors or n_paths > 1,
-            limit=_MAX_WORDS,
-        )
         try:
-            while not search.done:
-                ids, offsets, wanted = search.ask()
-                search.answer(score_places(model, Ragged(ids, offsets), wanted).clip(IMPOSSIBLE))
-            rows, scores, lengths, taken = search.paths(n_paths)
+            graph = _searched(self.model, chunk, keeps=posteriors or n_paths > 1)
+            rows, scores, taken, offsets = graph.paths(n_paths)
         except OverflowError as error:
-            row = first + nodes.searchsorted(error.args[0], "right") - 1
+            row, numbers = first + error.args[0], self.lattices.numbers
             raise ValueError(
-                f"Row {row} has too many alternatives to search in 1 GB. Split it into sentences, "
-                "or lower beam_width."
+                f"Row {row if numbers is None else numbers[row]} of X has too many alternatives to "
+                f"search in 1 GB. Split it into sentences{self.advice}."
             ) from None
-        taken = taken - rows.repeat(lengths)  # less the arcs of earlier ends
-        paths = Ragged.from_lengths(np.delete(taken, lengths.cumsum() - 1), lengths - 1)
+        taken = arcs[taken]
+        paths = Ragged(taken[taken < len(self.lattices.costs)], offsets - np.arange(len(offsets)))
         if not bounded:
-            scores = self._scores_in_full(tokens, lattices.costs[arcs], paths)
+            scores = self._scores_in_full(paths)
             order = np.lexsort((-scores, rows))
             order = order[np.arange(len(rows)) - rows.searchsorted(rows) < k]
             rows, scores = rows[order], scores[order]
-            paths = tokens_along(paths, Ragged.from_matrix(order[:, None]))
-        shares = search.posteriors() if posteriors else np.empty(0)
-        shares = np.delete(shares, ends + np.arange(len(ends))) if posteriors else shares
+            paths = take_rows(paths, order)
+        shares = graph.posteriors(len(arcs)) if posteriors else np.empty(0)
         return arcs, Decoded(rows.searchsorted(np.arange(stop - first + 1)), paths, scores, shares)
 
-    def _scores_in_full(self, tokens: Ragged, costs: Floats, paths: Ragged) -> Floats:
-        scores = self.model.score_tokens(tokens_along(tokens, paths), Vocabulary())
+    def _chunk(self, first: int, stop: int) -> tuple[Offsets, Chunk]:
+        low, high = self.nodes[first], self.nodes[stop]
+        arcs = self.order[self.incoming[low] : self.incoming[high]]
+        return arcs, Chunk(
+            nodes=self.nodes[first : stop + 1] - low,
+            incoming=self.incoming[low : high + 1] - self.incoming[low],
+            beams=self.beams[low:high],
+            starts=self.starts[arcs] - low,
+            costs=self.costs[arcs],
+            tokens=self.tokens.values,
+            begins=self.tokens.offsets[arcs],
+            ends=self.tokens.offsets[arcs + 1],
+            weight=self.weight,
+            limit=_MAX_WORDS,
+        )
+
+    def _scores_in_full(self, paths: Ragged) -> Floats:
+        scores = self.model.score_tokens(tokens_along(self.tokens, paths), Vocabulary())
         log_probas = scores.with_values(scores.values.clip(IMPOSSIBLE)).sums()
-        return self.weight * log_probas - paths.with_values(costs[paths.values]).sums()
+        return self.weight * log_probas - paths.with_values(self.costs[paths.values]).sums()
+
+
+def _searched(model: Predictor, chunk: Chunk, keeps: bool) -> Graph:
+    """Search a chunk to its end."""
+    if isinstance(model, NgramModel):
+        direct = NgramSearch(chunk, NgramReader(model.table, IMPOSSIBLE), keeps=keeps)
+        direct.run()
+        return direct
+    bounded = model.context_size is not None
+    search = AskingSearch(chunk, width=context_width(model), keeps=keeps, packs=bounded)
+    while not search.done:
+        ids, offsets, wanted = search.ask()
+        search.answer(score_places(model, Ragged(ids, offsets), wanted).clip(IMPOSSIBLE))
+    return search

@@ -1,25 +1,20 @@
 from sklm._core.arrays import Floats, Ids, Offsets
+from sklm.lm._decode import Chunk
+from sklm.lm._decode_graph import Graph
+from sklm.lm._ngram_reader import NgramReader
 
-class Search:
-    def __init__(
-        self,
-        nodes: Offsets,
-        incoming: Offsets,
-        starts: Ids,
-        tokens: Ids,
-        offsets: Offsets,
-        costs: Floats,
-        beams: Ids,
-        *,
-        weight: float,
-        width: int,
-        packs: bool,
-        keeps: bool,
-        limit: int,
-    ) -> None: ...
+END_TOKEN: int
+
+class Search(Graph):
+    def __init__(self, chunk: Chunk, *, width: int, keeps: bool) -> None: ...
+
+class NgramSearch(Search):
+    def __init__(self, chunk: Chunk, reader: NgramReader, *, keeps: bool) -> None: ...
+    def run(self) -> None: ...
+
+class AskingSearch(Search):
+    def __init__(self, chunk: Chunk, *, width: int, keeps: bool, packs: bool) -> None: ...
     @property
     def done(self) -> bool: ...
     def ask(self) -> tuple[Ids, Offsets, Ids]: ...
     def answer(self, scores: Floats) -> None: ...
-    def paths(self, k: int) -> tuple[Ids, Floats, Ids, Ids]: ...
-    def posteriors(self) -> Floats: ...

@@ -1,93 +1,219 @@
-"""Search lattices of tokens, keeping one state for each context that reaches a node.
-
-The kernel knows no language model. It writes down what it needs scored, and its owner answers.
-"""
+"""Search lattices of tokens, keeping one state for each context that reaches a node."""
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.algorithm cimport nth_element, reverse
-from libcpp.queue cimport priority_queue
-from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from sklm._core.interrupt cimport poll
+from sklm.lm._decode_graph cimport Graph, Ranked, State, Step, to_array
+from sklm.lm._ngram_reader cimport BATCH, END, NONE, NgramReader, Reading
 
 cdef enum:
-    NONE = -1  # also fills a context before the first token
-    END = -2
     QUERY_SIZE = 1 << 18  # words of memory that new steps may fill before they are scored
 
-
-ctypedef pair[double, int32_t] Ranked
-
-
-cdef struct State:
-    double best  # the score of the best path to here
-    int32_t source  # the state before, on that path
-    int32_t arc  # the last arc of that path
-    int32_t steps  # the first of a chain of all steps to here
-    int32_t unasked  # the first of them that is in no query yet
+END_TOKEN = END
 
 
-cdef struct Step:  # an arc, taken from one state
-    double score
-    int32_t source, target, arc, next
+cdef class Search(Graph):
+    """The search of a chunk of lattices, as sklm.lm._decode lays it out.
 
-
-cdef struct Detour:  # follow an earlier path back to the step's target, and then take the step
-    int32_t path, step
-
-
-cdef object _array(const int32_t* values, Py_ssize_t size):
-    return np.array(<const int32_t[:size]>values) if size else np.empty(0, np.int32)
-
-
-@cython.final
-cdef class Search:
-    """The search of several lattices, whose nodes are numbered one after the other.
-
-    The arcs into node ``v`` are ``incoming[v]`` to ``incoming[v + 1]``, and each starts at an
-    earlier node of its lattice. The last node of a lattice has one arc, whose token is END.
-    At most ``beams[v]`` states go on from a node.
+    A context is `width` numbers. `keeps` stores every step, which runners-up and posteriors need.
     """
 
-    cdef const int64_t[::1] nodes, incoming, offsets
-    cdef const int32_t[::1] starts, tokens, beams
+    cdef const int64_t[::1] nodes, incoming, starts, begins, ends
+    cdef const int32_t[::1] tokens, beams
     cdef const double[::1] costs
-    cdef Py_ssize_t width, limit, n_scored
-    cdef bint packs, keeps
     cdef double weight
-    cdef vector[State] states
-    cdef vector[Step] steps
-    cdef vector[int32_t] contexts  # `width` tokens for each state
+    cdef Py_ssize_t width
+    cdef bint keeps
+    cdef vector[int32_t] contexts  # of each state
     cdef vector[int32_t] alive, first_alive, n_alive  # the states of each node that go on
-    cdef vector[int32_t] active, next_node, crowded, slots
-    cdef vector[int32_t] asked, stream, rows, wanted  # the query
+    cdef vector[int32_t] slots  # a hash table of the states of the node being reached
 
-    def __init__(
-        self, nodes, incoming, starts, tokens, offsets, costs, beams,
-        *, weight, width, packs, keeps, limit,
-    ):
-        """Begin a search that tells states apart by their last `width` tokens.
-
-        With `packs` the model sees no further back either, so that many contexts can share a row
-        of the query. `keeps` stores every step, which runners-up and posteriors need.
-        """
-        self.nodes, self.incoming, self.starts = nodes, incoming, starts
-        self.tokens, self.offsets, self.costs = tokens, offsets, costs
-        self.weight, self.width, self.beams = weight, width, beams
-        self.packs, self.keeps, self.limit = packs, keeps, limit
+    def __init__(self, chunk, *, width, keeps):
+        self.nodes, self.incoming, self.beams = chunk.nodes, chunk.incoming, chunk.beams
+        self.starts, self.costs, self.tokens = chunk.starts, chunk.costs, chunk.tokens
+        self.begins, self.ends = chunk.begins, chunk.ends
+        self.weight, self.limit, self.width, self.keeps = chunk.weight, chunk.limit, width, keeps
         cdef int32_t row, n_rows = <int32_t>self.nodes.shape[0] - 1
         self.first_alive.resize(self.nodes[n_rows])
         self.n_alive.resize(self.nodes[n_rows])
         self.contexts.resize(n_rows * self.width, NONE)
+        self.finals.resize(n_rows, NONE)
         for row in range(n_rows):
             self.states.push_back(State(0, NONE, NONE, NONE, NONE))
             self.alive.push_back(row)
             self.first_alive[self.nodes[row]], self.n_alive[self.nodes[row]] = row, 1
+
+    @cython.final
+    cdef Py_ssize_t open(self, Py_ssize_t row, Py_ssize_t node) except -1 nogil:
+        """Make ready to reach a node, and return the size of the steps into it."""
+        cdef Py_ssize_t arc, n_sources, n_steps = 0, size = 0, n_slots = 4
+        for arc in range(self.incoming[node], self.incoming[node + 1]):
+            n_sources = self.n_alive[self.starts[arc]]
+            n_steps += n_sources
+            size += n_sources * (self.width + self.ends[arc] - self.begins[arc] + 6)
+        if size + self.contexts.size() + 6 * (self.steps.size() + self.states.size()) > self.limit:
+            with gil:
+                raise OverflowError(row)
+        while n_slots < 2 * n_steps:
+            n_slots *= 2
+        self.slots.assign(n_slots, NONE)
+        self.first_alive[node] = <int32_t>self.alive.size()
+        return size
+
+    @cython.final
+    cdef inline int32_t state_of(self, const int32_t* context) except -1 nogil:
+        """Return the state with a context at the node being reached, which may be a new one."""
+        cdef Py_ssize_t i, width = self.width
+        cdef uint64_t code = 0, mask = self.slots.size() - 1
+        cdef int32_t state
+        for i in range(width):
+            code = (code + <uint64_t>context[i]) * 0x9E3779B97F4A7C15ULL
+        code >>= 32
+        while self.slots[code & mask] != NONE:
+            state, i = self.slots[code & mask], 0
+            while i < width and self.contexts[state * width + i] == context[i]:
+                i += 1
+            if i == width:
+                return state
+            code += 1
+        state = self.slots[code & mask] = <int32_t>self.states.size()
+        self.states.push_back(State(-INFINITY, NONE, NONE, NONE, NONE))
+        self.alive.push_back(state)
+        for i in range(width):
+            self.contexts.push_back(context[i])
+        return state
+
+    @cython.final
+    cdef inline int keep(self, Step step) except -1 nogil:
+        cdef State* target = &self.states[step.target]
+        step.next = target.steps
+        target.steps = target.unasked = <int32_t>self.steps.size()
+        self.steps.push_back(step)
+        return 0
+
+    @cython.final
+    cdef inline void extend(self, const Step* step) noexcept nogil:
+        """Make a scored step the last of the best path to its target, if it is that."""
+        cdef State* target = &self.states[step.target]
+        cdef double total = self.states[step.source].best + step.score
+        if total > target.best or target.source == NONE:
+            target.best, target.source, target.arc = total, step.source, step.arc
+
+    @cython.final
+    cdef bint close(self, Py_ssize_t row, Py_ssize_t node) noexcept nogil:
+        """Finish with a node, and tell whether it is to be pruned."""
+        self.n_alive[node] = <int32_t>self.alive.size() - self.first_alive[node]
+        if node + 1 == self.nodes[row + 1] and self.n_alive[node]:
+            self.finals[row] = self.alive.back()
+        return self.n_alive[node] > self.beams[node] and node + 2 < self.nodes[row + 1]
+
+    @cython.final
+    cdef int prune(self, Py_ssize_t node) except -1 nogil:
+        cdef vector[Ranked] ranked
+        cdef int32_t* alive = &self.alive[self.first_alive[node]]
+        cdef Py_ssize_t i, n_kept = 0
+        for i in range(self.n_alive[node]):
+            ranked.push_back(Ranked(-self.states[alive[i]].best, alive[i]))
+        nth_element(ranked.begin(), ranked.begin() + self.beams[node], ranked.end())
+        for i in range(self.n_alive[node]):  # in their order, so that ties break alike everywhere
+            if Ranked(-self.states[alive[i]].best, alive[i]) < ranked[self.beams[node]]:
+                alive[n_kept] = alive[i]
+                n_kept += 1
+        self.n_alive[node] = <int32_t>n_kept
+        return 0
+
+
+@cython.final
+cdef class NgramSearch(Search):
+    """A search that reads an n-gram table itself, and whose contexts are the reader's."""
+
+    cdef NgramReader reader
+    cdef Step[BATCH] waiting  # to be scored together
+    cdef Reading[BATCH] readings
+    cdef vector[int32_t] reached  # the context of each reading
+    cdef Py_ssize_t n_taken
+
+    def __init__(self, chunk, NgramReader reader not None, *, keeps):
+        super().__init__(chunk, width=reader.width, keeps=keeps)
+        self.reader = reader
+        self.reached.resize(BATCH * self.width)
+
+    def run(self):
+        """Search every lattice to its end."""
+        cdef Py_ssize_t row, node
+        with nogil:
+            for row in range(self.nodes.shape[0] - 1):
+                self.reader.begin(self.contexts.data() + row * self.width)
+                for node in range(self.nodes[row] + 1, self.nodes[row + 1]):
+                    self.open(row, node)
+                    self.reach(node, node + 1 == self.nodes[row + 1])
+                    if self.close(row, node):
+                        self.prune(node)
+
+    cdef int reach(self, Py_ssize_t node, bint is_last) except -1 nogil:
+        """Take each arc into a node from each living state at its start."""
+        cdef Py_ssize_t arc, first, i, k, length, size = 0, width = self.width
+        cdef int32_t source
+        cdef int32_t* context
+        cdef const int32_t* tokens
+        for arc in range(self.incoming[node], self.incoming[node + 1]):
+            first = self.first_alive[self.starts[arc]]
+            tokens, length = &self.tokens[self.begins[arc]], self.ends[arc] - self.begins[arc]
+            for i in range(first, first + self.n_alive[self.starts[arc]]):
+                source, context = self.alive[i], self.reached.data() + size * width
+                for k in range(width):
+                    context[k] = self.contexts[source * width + k]
+                self.readings[size] = Reading(context, tokens, length, 0)
+                self.waiting[size].source, self.waiting[size].arc = source, <int32_t>arc
+                size += 1
+                if size == BATCH:
+                    self.take(size, is_last)
+                    size = 0
+        return self.take(size, is_last)
+
+    cdef int take(self, Py_ssize_t size, bint is_last) except -1 nogil:
+        """Score the waiting steps, and extend the best paths by them."""
+        cdef Py_ssize_t i
+        cdef Step step
+        self.reader.read(self.readings, size)
+        for i in range(size):
+            step = self.waiting[i]
+            step.score = self.weight * self.readings[i].score - self.costs[step.arc]
+            if is_last:  # which has one state
+                self.reader.begin(self.readings[i].context)
+            step.target = self.state_of(self.readings[i].context)
+            self.extend(&step)
+            if self.keeps:
+                self.keep(step)
+            self.n_taken += 1
+            poll(self.n_taken)
+        return 0
+
+
+@cython.final
+cdef class AskingSearch(Search):
+    """A search that knows no model. It writes down what it needs scored, and its owner answers.
+
+    A context is the last tokens, after NONE for those before the first. With `packs` the model
+    sees no further back, so that many contexts can share a row of the query.
+    """
+
+    cdef bint packs
+    cdef Py_ssize_t n_scored
+    cdef vector[int32_t] active, next_node, crowded
+    cdef vector[int32_t] asked, stream, rows, wanted  # the query
+
+    def __init__(self, chunk, *, width, keeps, packs):
+        super().__init__(chunk, width=width, keeps=keeps)
+        self.packs = packs
+        cdef int32_t row, n_rows = <int32_t>self.nodes.shape[0] - 1
+        for row in range(n_rows):
             self.next_node.push_back(<int32_t>self.nodes[row] + 1)
             self.active.push_back(n_rows - 1 - row)
 
@@ -100,7 +226,7 @@ cdef class Search:
         """Go on as far as is possible without scores.
 
         Return sequences, as ids and offsets, and the places wanted among the scores of their
-        tokens and ends. Raise OverflowError if the search outgrows its limit.
+        tokens and ends.
         """
         cdef vector[int32_t] waiting
         cdef int32_t row, node
@@ -110,76 +236,37 @@ cdef class Search:
                 row = self.active.back()
                 node = self.next_node[row]
                 self.next_node[row] += 1
-                size += self.reach(node)
-                if node + 1 == self.nodes[row + 1]:
-                    self.active.pop_back()
-                elif self.n_alive[node] > self.beams[node] and node + 2 < self.nodes[row + 1]:
+                size += self.open(row, node)
+                self.reach(node, node + 1 == self.nodes[row + 1])
+                if self.close(row, node):
                     self.crowded.push_back(node)  # pruning must wait for the scores
                     waiting.push_back(row)
                     self.active.pop_back()
+                elif node + 1 == self.nodes[row + 1]:
+                    self.active.pop_back()
             self.active.insert(self.active.end(), waiting.begin(), waiting.end())
             self.write_query()
-        return (
-            _array(self.stream.data(), self.stream.size()),
-            _array(self.rows.data(), self.rows.size()).astype(np.int64),
-            _array(self.wanted.data(), self.wanted.size()),
-        )
+        return to_array(self.stream), to_array(self.rows).astype(np.int64), to_array(self.wanted)
 
-    cdef Py_ssize_t reach(self, int32_t node) except -1 nogil:
-        """Take each arc into a node from each living state at its start. Return their size."""
-        cdef Py_ssize_t arc, i, first, length, n_steps = 0, size = 0, n_slots = 4
-        cdef int32_t source, target, first_new = <int32_t>self.states.size()
-        cdef State* state
-        for arc in range(self.incoming[node], self.incoming[node + 1]):
-            length = self.offsets[arc + 1] - self.offsets[arc]
-            n_steps += self.n_alive[self.starts[arc]]
-            size += self.n_alive[self.starts[arc]] * (self.width + length + 6)
-        if size + self.contexts.size() + 6 * (self.steps.size() + first_new) > <size_t>self.limit:
-            with gil:
-                raise OverflowError(node)
-        while n_slots < 2 * n_steps:
-            n_slots *= 2
-        self.slots.assign(n_slots, NONE)
+    cdef int reach(self, int32_t node, bint is_last) except -1 nogil:
+        """Take each arc into a node from each living state at its start."""
+        cdef Py_ssize_t arc, first, i, k, length, width = self.width
+        cdef int32_t source
+        cdef vector[int32_t] context
+        context.resize(width, NONE)  # and so it stays for the last node, which has one state
         for arc in range(self.incoming[node], self.incoming[node + 1]):
             first = self.first_alive[self.starts[arc]]
-            length = self.offsets[arc + 1] - self.offsets[arc]
+            length = self.ends[arc] - self.begins[arc]
             for i in range(first, first + self.n_alive[self.starts[arc]]):
                 source = self.alive[i]
-                target = self.follow(source, &self.tokens[self.offsets[arc]], length)
-                state = &self.states[target]
-                self.steps.push_back(Step(0, source, target, <int32_t>arc, state.steps))
-                state.steps = state.unasked = <int32_t>self.steps.size() - 1
-        self.first_alive[node] = <int32_t>self.alive.size()
-        self.n_alive[node] = <int32_t>self.states.size() - first_new
-        for target in range(first_new, <int32_t>self.states.size()):
-            self.alive.push_back(target)
-        return size
-
-    cdef inline int32_t follow(
-        self, int32_t source, const int32_t* tokens, Py_ssize_t length
-    ) except -1 nogil:
-        """Return the state, at the node being reached, that some tokens lead to."""
-        cdef Py_ssize_t i, width = self.width, new = self.contexts.size()
-        cdef bint ends = length and tokens[0] == END
-        cdef uint64_t code = 0, mask = self.slots.size() - 1
-        cdef int32_t token, state
-        for i in range(length, length + width):
-            token = self.contexts[source * width + i] if i < width else tokens[i - width]
-            token = NONE if ends else token
-            self.contexts.push_back(token)
-            code = (code + <uint64_t>token) * 0x9E3779B97F4A7C15ULL
-        code >>= 32
-        while self.slots[code & mask] != NONE:
-            state, i = self.slots[code & mask], 0
-            while i < width and self.contexts[state * width + i] == self.contexts[new + i]:
-                i += 1
-            if i == width:
-                self.contexts.resize(new)
-                return state
-            code += 1
-        state = self.slots[code & mask] = <int32_t>self.states.size()
-        self.states.push_back(State(-INFINITY, NONE, NONE, NONE, NONE))
-        return state
+                for k in range(0 if is_last else width):
+                    if k + length < width:
+                        context[k] = self.contexts[source * width + k + length]
+                    else:
+                        context[k] = self.tokens[self.ends[arc] - width + k]
+                self.keep(Step(0, source, self.state_of(context.data()), <int32_t>arc, NONE))
+                poll(self.steps.size())
+        return 0
 
     cdef int write_query(self) except -1 nogil:
         """Write the new steps as trails, in which each supplies the context of the next."""
@@ -190,6 +277,7 @@ cdef class Search:
         self.wanted.clear()
         self.rows.assign(1, 0)
         for last in range(<Py_ssize_t>self.steps.size() - 1, self.n_scored - 1, -1):
+            poll(last)
             if self.states[self.steps[last].target].unasked != last:
                 continue
             first, step = self.asked.size(), <int32_t>last
@@ -217,7 +305,7 @@ cdef class Search:
 
     cdef inline int write_arc(self, int32_t arc) except -1 nogil:
         cdef Py_ssize_t i
-        for i in range(self.offsets[arc], self.offsets[arc + 1]):
+        for i in range(self.begins[arc], self.ends[arc]):
             self.wanted.push_back(<int32_t>(self.stream.size() + self.rows.size() - 1))
             if self.tokens[i] == END:
                 self.rows.push_back(<int32_t>self.stream.size())
@@ -231,140 +319,20 @@ cdef class Search:
         cdef int32_t node
         cdef double total
         cdef Step* step
-        cdef State* target
         with nogil:
             for i in range(<Py_ssize_t>self.asked.size()):
+                poll(i)
                 step, total = &self.steps[self.asked[i]], 0
-                for _ in range(self.offsets[step.arc + 1] - self.offsets[step.arc]):
+                for _ in range(self.ends[step.arc] - self.begins[step.arc]):
                     total += scores[used]
                     used += 1
                 step.score = self.weight * total - self.costs[step.arc]
             for i in range(self.n_scored, <Py_ssize_t>self.steps.size()):
-                step = &self.steps[i]
-                target, total = &self.states[step.target], self.states[step.source].best
-                total += step.score
-                if total > target.best or target.source == NONE:
-                    target.best, target.source, target.arc = total, step.source, step.arc
+                poll(i)
+                self.extend(&self.steps[i])
             if not self.keeps:
                 self.steps.clear()
             self.n_scored = self.steps.size()
             for node in self.crowded:
                 self.prune(node)
             self.crowded.clear()
-
-    cdef int prune(self, int32_t node) except -1 nogil:
-        cdef vector[Ranked] ranked
-        cdef int32_t* alive = &self.alive[self.first_alive[node]]
-        cdef Py_ssize_t i, n_kept = 0
-        for i in range(self.n_alive[node]):
-            ranked.push_back(Ranked(-self.states[alive[i]].best, alive[i]))
-        nth_element(ranked.begin(), ranked.begin() + self.beams[node], ranked.end())
-        for i in range(self.n_alive[node]):  # in their order, so that ties break alike everywhere
-            if Ranked(-self.states[alive[i]].best, alive[i]) < ranked[self.beams[node]]:
-                alive[n_kept] = alive[i]
-                n_kept += 1
-        self.n_alive[node] = <int32_t>n_kept
-        return 0
-
-    cdef int32_t last_state(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t node = self.nodes[row + 1] - 1
-        return self.alive[self.first_alive[node]] if self.n_alive[node] else NONE
-
-    def paths(self, Py_ssize_t k):
-        """Return the `k` best paths of each lattice: their rows, scores, lengths and arcs.
-
-        Read from its end, a path is a better one with one more detour, after which it follows
-        the best steps. So each path that is found offers only the detours beyond its own.
-        """
-        cdef vector[int32_t] rows, bounds, arcs, visited
-        cdef vector[double] scores
-        cdef vector[Detour] detours
-        cdef priority_queue[Ranked] queue
-        cdef Py_ssize_t row, rank, i
-        cdef int32_t state, other
-        cdef double score, loss
-        cdef Step step
-        bounds.push_back(0)
-        with nogil:
-            for row in range(self.nodes.shape[0] - 1):
-                state = self.last_state(row)
-                if state == NONE:
-                    continue
-                score, queue = self.states[state].best, priority_queue[Ranked]()
-                detours.clear()
-                for rank in range(k):
-                    if rank:
-                        if queue.empty():
-                            break
-                        score, other = queue.top().first, -queue.top().second
-                        queue.pop()
-                        step, i = self.steps[detours[other].step], bounds[detours[other].path]
-                        while visited[i] != step.target:
-                            arcs.push_back(arcs[i])
-                            visited.push_back(visited[i])
-                            i += 1
-                        arcs.push_back(step.arc)
-                        visited.push_back(step.target)
-                        state = step.source
-                    while self.states[state].source != NONE:
-                        poll(arcs.size())
-                        arcs.push_back(self.states[state].arc)
-                        visited.push_back(state)
-                        other = self.states[state].steps if rank + 1 < k else NONE
-                        while other != NONE:
-                            step = self.steps[other]
-                            if step.source != self.states[state].source or step.arc != arcs.back():
-                                loss = self.states[step.source].best + step.score
-                                loss = self.states[state].best - loss
-                                queue.push(Ranked(score - loss, -<int32_t>detours.size()))
-                                detours.push_back(Detour(<int32_t>rows.size(), other))
-                            other = step.next
-                        state = self.states[state].source
-                    if 2 * arcs.size() + 6 * detours.size() > <size_t>self.limit:
-                        with gil:
-                            raise OverflowError(self.nodes[row])
-                    rows.push_back(<int32_t>row)
-                    scores.push_back(score)
-                    bounds.push_back(<int32_t>arcs.size())
-            for i in range(<Py_ssize_t>rows.size()):
-                reverse(arcs.begin() + bounds[i], arcs.begin() + bounds[i + 1])
-        return (
-            _array(rows.data(), rows.size()),
-            np.array(scores, np.float64),
-            np.diff(_array(bounds.data(), bounds.size())),
-            _array(arcs.data(), arcs.size()),
-        )
-
-    def posteriors(self):
-        """Return the share of its lattice's paths, weighted by exp(score), that take each arc."""
-        result = np.zeros(self.costs.shape[0])
-        cdef double[::1] out = result
-        cdef vector[double] forward, mass, shares  # shares: of each step in its target's sum
-        cdef Py_ssize_t state, row, i
-        cdef double top, total
-        forward.resize(self.states.size())
-        mass.resize(self.states.size())
-        shares.resize(self.steps.size())
-        with nogil:
-            for state in range(self.nodes.shape[0] - 1, <Py_ssize_t>self.states.size()):
-                poll(state)
-                top, total, i = -INFINITY, 0, self.states[state].steps
-                while i != NONE:
-                    shares[i] = forward[self.steps[i].source] + self.steps[i].score
-                    top, i = max(top, shares[i]), self.steps[i].next
-                i = self.states[state].steps
-                while i != NONE:
-                    shares[i] = exp(shares[i] - top) if shares[i] < top else 1
-                    total, i = total + shares[i], self.steps[i].next
-                forward[state] = top + log(total) if total > 1 else top
-                i = self.states[state].steps
-                while i != NONE:
-                    shares[i], i = shares[i] / total, self.steps[i].next
-            for row in range(self.nodes.shape[0] - 1):
-                if self.last_state(row) != NONE:
-                    mass[self.last_state(row)] = 1
-            for i in range(<Py_ssize_t>self.steps.size() - 1, -1, -1):
-                total = mass[self.steps[i].target] * shares[i]
-                mass[self.steps[i].source] += total
-                out[self.steps[i].arc] += total
-        return result

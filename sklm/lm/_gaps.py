@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from itertools import chain, pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -13,6 +13,8 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged
 from sklm.lm._complete import LONGEST_WORD, Completion
 from sklm.lm._model import Cost, Predictor
+from sklm.lm._ngram_model import NgramModel
+from sklm.lm._ngram_reader import NgramReader
 from sklm.lm._queries import IMPOSSIBLE, context_width, score_places
 from sklm.text._batches import Batch, Row
 from sklm.text._splitter import Splitter
@@ -39,13 +41,14 @@ class _Beam(NamedTuple):
     fillers: Ids  # of the latest gap
     parents: Offsets  # places in the beam that the gap before left
 
-    @classmethod
-    def join(cls, beams: list["_Beam"]) -> Self:
-        return cls(*map(np.concatenate, zip(*beams, strict=True)))
+    @staticmethod
+    def join(beams: list["_Beam"]) -> "_Beam":
+        return (
+            beams[0] if len(beams) == 1 else _Beam(*map(np.concatenate, zip(*beams, strict=True)))
+        )
 
     def take(self, places: Offsets | Ids) -> "_Beam":
-        scores, contexts, fillers, parents = self
-        return _Beam(scores[places], contexts[places], fillers[places], parents[places])
+        return _Beam(*(field.take(places, axis=0) for field in self))
 
     def best(self, k: int) -> "_Beam":
         return self.take(top_k(self.scores[None], k)[0])
@@ -122,7 +125,8 @@ class _GapSearch:
         self.model, self.beam, self.reach = model, beam, context_width(model)
         self.words = model.vocabulary.words
         self.longest = LONGEST_WORD if spells else 1
-        self.allowed = np.append(np.ones(len(self.words)), [0, 0])
+        self.allowed = np.ones(len(self.words) + 2)
+        self.allowed[-2:] = 0  # the end and the unknown token
         if spells:
             self.allowed[:-2] = [not word.isspace() for word in self.words]
         if model.cost is Cost.LOOKUP:
@@ -169,9 +173,8 @@ class _GapSearch:
             allowed = np.array([*map(bool, map(fits, self.words)), 0, 0], float)
         for _ in range(self.longest):
             beam = self._extended(beam, allowed, after, ends)
-            closed.append(
-                beam._replace(scores=beam.scores + self._read(beam.contexts, after, ends))
-            )
+            following = self._read(beam.contexts, after, ends)
+            closed.append(beam._replace(scores=beam.scores + following))
             if self.longest > 1:  # a word is worth spelling on while it could still be kept
                 scores = np.sort(np.concatenate([each.scores for each in closed]))
                 bar = scores[-self.beam] if len(scores) >= self.beam else -np.inf
@@ -204,7 +207,8 @@ class _GapSearch:
                 bar = promise.min()
         if bar and self.longest == 1:
             self.coverage *= min(promise.sum() / total, 1)
-        rows, tokens = np.divmod(places, n_outcomes)
+        rows = places // n_outcomes
+        tokens = places - rows * n_outcomes
         beam, column = beam.take(rows), tokens.astype(np.int32)[:, None]
         return _Beam(
             beam.scores + np.log(promise / hints[tokens] / weights[rows]),
@@ -215,25 +219,26 @@ class _GapSearch:
 
     def _read(self, contexts: Ids, after: Ids, ends: bool) -> Floats:
         """Return the log probability of some tokens, and perhaps the end, after each context."""
+        if isinstance(self.model, NgramModel):
+            return NgramReader(self.model.table, IMPOSSIBLE).score(contexts, after, ends)
         scores, n_wanted = np.zeros(len(contexts)), len(after) + ends
         step = max(_QUERY_SIZE // (contexts.shape[1] + len(after) + 1), 1)
         for first in range(0, len(contexts) if n_wanted else 0, step):
-            rows = _unpadded(_followed(contexts[first : first + step], after))
+            some = contexts[first : first + step]
+            rows = _unpadded(np.hstack([some, np.broadcast_to(after, (len(some), len(after)))]))
             wanted = rows.widened_offsets(1)[1:, None] - len(after) - 1 + np.arange(n_wanted)
             found = score_places(self.model, rows, wanted.ravel()).clip(IMPOSSIBLE)
             scores[first : first + step] = found.reshape(wanted.shape).sum(axis=1)
         return scores
 
 
-def _followed(rows: Ids, tokens: Ids) -> Ids:
-    """Return the rows with some tokens after them: the same for all, or a row for each."""
-    return np.hstack([rows, np.broadcast_to(tokens, (len(rows), tokens.shape[-1]))])
-
-
 def _shifted(rows: Ids, tokens: Ids) -> Ids:
-    """Return the rows with some tokens pushed in from the right."""
-    tokens = tokens[..., max(tokens.shape[-1] - rows.shape[1], 0) :]
-    return _followed(rows[:, tokens.shape[-1] :], tokens)
+    """Return the rows with some tokens pushed in from the right: the same, or a row for each."""
+    width, n_new = rows.shape[1], min(tokens.shape[-1], rows.shape[1])
+    shifted = np.empty(rows.shape, np.int32)
+    shifted.ravel()[: rows.size - n_new] = rows.ravel()[n_new:]  # far quicker than row by row
+    shifted[:, width - n_new :] = tokens[..., tokens.shape[-1] - n_new :]
+    return shifted
 
 
 def _unpadded(rows: Ids) -> Ragged:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 
 import sklm
 from sklm.correction import Edit, SpellingCorrector
+from sklm.lm import _decode
 from tests.support.compare import assert_same
 
 TEXT = [
@@ -252,3 +254,27 @@ def test_bad_pairs_and_words(corrector):
     with pytest.raises(ValueError, match="one string"):
         corrector.suggest(["teh"])
     assert corrector.suggest(" ") == []
+
+
+def test_words_from_a_series():
+    words = pd.Series(["cart"] * 3 + ["card"])
+    for each in (words, words.value_counts()):
+        found = SpellingCorrector(words=each).fit().suggest("carf")
+        assert found == SpellingCorrector(words={"cart": 3, "card": 1}).fit().suggest("carf")
+
+
+def test_too_long_a_token_is_named_by_its_row(corrector):
+    texts = ["a letter " * 20_000, "home", "x" * 1_000_001]  # which make two batches
+    for name, call in {
+        "X": lambda: corrector.predict(texts),
+        "y": lambda: SpellingCorrector().fit(["a"] * 3, texts),
+        "words": lambda: SpellingCorrector(words=texts).fit(),
+    }.items():
+        with pytest.raises(ValueError, match=f"Row 2 of {name} has a token of more than"):
+            call()
+
+
+def test_too_large_a_search_is_named_by_its_row(corrector, monkeypatch):
+    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
+    with pytest.raises(ValueError, match=r"Row 2 of X has too many .* into sentences\.$"):
+        corrector.predict(["1 " * 20_000, "2", "a lettr form hom " * 50])

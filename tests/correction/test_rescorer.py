@@ -14,8 +14,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from sklm import MarkovLanguageModel, Rescorer
 from sklm.datasets import load_python_docs
-from sklm.lm import LanguageModel
+from sklm.lm import LanguageModel, _decode
 from sklm.metrics import word_error_rate
+from sklm.text import _batches
 from tests.support.recipes import Case, cases
 
 TEXTS = ["tea is hot", "tea is here", "ice is cold", "tea is hot", "ice is here", "cold ice"]
@@ -223,3 +224,35 @@ def test_bad_rows_are_explained(X, message):
 def test_a_bad_fit_is_explained(params, arguments, message):
     with pytest.raises(ValueError, match=message):
         Rescorer(**params).fit(*arguments)
+
+
+@pytest.mark.parametrize(
+    "model", [None, MODEL, CHARACTERS.make().fit(TEXTS)], ids=["new", "word", "char"]
+)
+def test_too_long_a_text_is_named_by_its_row(model, monkeypatch):
+    monkeypatch.setattr(_batches, "MAX_ROW_LENGTH", 100)
+    X = [[["tea", "ice"], ["is", "it"]]] * 7 + [[["tea"], ["is", "x" * 101]]]
+    with pytest.raises(ValueError, match="Row 7 of X has 101 characters"):
+        Rescorer(model).fit(X, ["tea is"] * 8)
+
+
+def test_too_long_a_token_is_named_by_its_row():
+    with pytest.raises(ValueError, match="Row 1 of X has a token of more than"):
+        Rescorer(MODEL).fit().predict([["tea", "ice", "is"], ["hot", "x" * 1_000_001]])
+
+
+def test_too_large_a_search_is_named_by_its_row(monkeypatch):
+    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
+    X = ["tea"] * 7 + [[["tea", "ice", "is"]] * 50]
+    with pytest.raises(ValueError, match=r"Row 7 of X has too many .* lower beam_width"):
+        Rescorer(beam_width=9).fit(X, ["tea is"] * 8)
+
+
+@pytest.mark.parametrize("case", cases(LanguageModel, variants=False), ids=str)
+def test_the_fitted_language_model_is_exposed(case):
+    rescorer = Rescorer(case.make(), weight=1, length_bonus=0)
+    assert not hasattr(rescorer, "language_model_")
+    model = pickle.loads(pickle.dumps(rescorer.fit(TEXTS, TEXTS))).language_model_
+    scores = [row[0][1] for row in rescorer.predict_nbest(TEXTS)]
+    assert model.score_samples(TEXTS) == pytest.approx(scores, abs=1e-4)
+    assert Rescorer(model).fit().language_model_ is model

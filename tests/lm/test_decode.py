@@ -5,11 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from sklm import MarkovLanguageModel
+from sklm import InterpolatedLanguageModel, MarkovLanguageModel
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
 from sklm.lm import LanguageModel, _decode
 from sklm.lm._decode import Lattices, decode, tokens_along
+from tests.faults.meters import longest_deafness, needs_linux
 from tests.support.recipes import Case, cases
 
 X = ["tea is hot", "tea is here", "ice is cold", "tea is hot", "ice is here", "", "cold ice"]
@@ -137,9 +138,9 @@ def test_a_long_lattice():
 
 
 def test_too_large_a_search_is_refused(monkeypatch):
-    monkeypatch.setattr(_decode, "_MAX_WORDS", 2000)
+    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
     arcs = [(1, i, i + 1, [word], 0) for i in range(9) for word in WORDS]
-    with pytest.raises(ValueError, match="Row 1 has too many alternatives"):
+    with pytest.raises(ValueError, match="Row 1 of X has too many alternatives"):
         search(MarkovLanguageModel().fit(X), [0, 9], arcs)
 
 
@@ -170,3 +171,59 @@ def test_runs_of_empty_arcs_lose_nothing_to_their_narrower_beam():
     ]
     default, exact = (search(model, [size], arcs, k=5, beam_width=width) for width in (None, 2000))
     assert default.arcs.lists() == exact.arcs.lists()
+
+
+def without_suffixes(tmp_path):
+    """Return a model that lists "tea is hot" but not "is hot"."""
+    unigrams = "".join(f"-0.9 {word} -0.2\n" for word in ["<s>", "</s>", "<unk>", *WORDS[:5]])
+    (path := tmp_path / "model.arpa").write_text(
+        f"\\data\\\nngram 1=8\nngram 2=2\nngram 3=1\n\n\\1-grams:\n{unigrams}\n\\2-grams:\n"
+        "-0.3 tea is -0.5\n-0.4 <s> ice -0.1\n\n\\3-grams:\n-0.1 tea is hot\n\n\\end\\\n"
+    )
+    return MarkovLanguageModel.from_arpa(path)
+
+
+def with_wide_contexts(_):
+    words = [*WORDS[:5], *map(str, range(40))]
+    return MarkovLanguageModel(4).fit(np.random.default_rng(0).choice(words, (3000, 6)).tolist())
+
+
+def with_empty_levels(_):
+    return MarkovLanguageModel(6).fit(["tea", "ice"])
+
+
+@pytest.mark.parametrize("make", [without_suffixes, with_wide_contexts, with_empty_levels])
+@pytest.mark.parametrize("compact", [False, True])
+def test_reading_a_table_gives_its_scores(make, compact, tmp_path):
+    model = make(tmp_path).compact() if compact else make(tmp_path)
+    arcs = [(0, i, i + 1, [word], 0) for i in range(4) for word in WORDS[:6]]
+    found = search(model, [4], arcs, k=2000)
+    assert len(found.scores) == 6**4
+    assert_allclose(found.scores, scores_of(model, arcs, found.arcs.lists()), atol=1e-9)
+    words = model.classes_[:-2].tolist()
+    for before in ([], ["tea"], ["ice", "soup", "tea"]):
+        truth = softmax(model.score_samples([[*before, word, "hot"] for word in words]))
+        filled = dict(model.fill_gaps([*before, "___", "hot"], 99))
+        assert filled == pytest.approx(dict(zip(words, truth, strict=True)), rel=1e-4)
+
+
+def test_contexts_that_a_table_lacks_take_one_place_in_the_beam():
+    model = MarkovLanguageModel().fit(X)
+    arcs = [(0, 0, 1, [word], -9) for word in ("hot", "here", "cold")]
+    arcs += [(0, 0, 1, ["tea"], -9), (0, 1, 2, ["tea"], -9), (0, 1, 2, ["is"], 0)]
+    arcs += [(0, 2, 3, ["hot"], 0)]
+    # The second node has the contexts "tea", "is" and "tea is", by eight ways.
+    assert len(search(model, [3], arcs, k=9, beam_width=4).scores) == 8
+
+
+@pytest.mark.slow
+@needs_linux
+@pytest.mark.parametrize("mixed", [False, True])
+def test_ctrl_c_is_heeded_within_one_node(mixed):
+    words = list(map(str, range(5500)))  # about the most that the limit allows
+    model = MarkovLanguageModel(2).fit([words])
+    if mixed:
+        model = InterpolatedLanguageModel([("bigram", model)], weights=[1]).fit([words])
+    arcs = [(0, i, i + 1, [word], 0) for i in range(2) for word in words]
+    seconds, place = longest_deafness(lambda: search(model, [2], arcs, beam_width=5500))
+    assert seconds < 1, place
