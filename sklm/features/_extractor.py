@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Ids, Offsets, Ragged
+from sklm._core.arrays import Ids, Offsets, Ragged, Singles
 from sklm.features._attributes import BadResult, Column, Expander
 from sklm.features._base import MAX_TEMPLATES, Atom, Feature, as_feature
 from sklm.features._index import Index
@@ -31,9 +31,18 @@ _SMALL = (str, int, tuple)  # parameters that are compared by value
 class Table(NamedTuple):
     """Sparse rows of attributes. The id -1 is an attribute that the model does not know."""
 
-    values: Any  # float32
+    values: Singles
     ids: Ids
     starts: Offsets
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Table":
+        """Take the rows of a sparse matrix."""
+        return cls(
+            np.ascontiguousarray(matrix.data, np.float32),
+            np.ascontiguousarray(matrix.indices, np.int32),
+            np.ascontiguousarray(matrix.indptr, np.int64),
+        )
 
     @property
     def n_rows(self) -> int:
@@ -42,12 +51,13 @@ class Table(NamedTuple):
 
     def matrix(self, n_attributes: int) -> sparse.csr_array:
         """Return the known attributes as a matrix."""
-        known = self.ids >= 0
-        starts = np.append(0, known.cumsum())[self.starts]
-        starts = starts.astype(_index_type(len(known)))
-        return sparse.csr_array(
-            (self.values[known], self.ids[known], starts), (self.n_rows, n_attributes)
-        )
+        known, starts = self.ids >= 0, self.starts
+        if not known.all():
+            starts = np.append(0, known.cumsum())[starts]
+        if len(known) < 2**31:
+            starts = starts.astype(np.int32)  # scikit-learn's trees take no other type
+        entries = (self.values[known], self.ids[known], starts)
+        return sparse.csr_array(entries, (self.n_rows, n_attributes))
 
     def rows(self, start: int, stop: int) -> "Table":
         """Return a range of rows, without copying their entries."""
@@ -203,7 +213,3 @@ def _same(first: Atom, second: Atom) -> bool:
         a is b or (isinstance(a, _SMALL) and type(a) is type(b) and a == b)
         for (_, a), (_, b) in pairs
     )
-
-
-def _index_type(n_entries: int) -> type:
-    return np.int32 if n_entries < 2**31 else np.int64  # scikit-learn's trees take only the first

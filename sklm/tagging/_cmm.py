@@ -21,7 +21,7 @@ from sklm.features._reader import is_given
 from sklm.features._tokens import Tokens
 from sklm.tagging._cmm_model import ClassifierChain, crossed
 from sklm.tagging._encoding import Block, Encoding, state_matrix
-from sklm.tagging._examples import Examples, Labels, whole_batch
+from sklm.tagging._examples import Examples, Labels, distinct, whole_batch
 from sklm.tagging._linear_model import LinearChain
 from sklm.tagging._linear_tagger import LinearTagger
 from sklm.tagging._optimizers import Penalty
@@ -155,7 +155,7 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
         all_crosses = crossed(
             Block(*examples.edges).of_tokens(), examples.previous_tags(), examples.n_tags
         )
-        seen, places = np.unique(all_crosses.ids, return_inverse=True)
+        seen, places = distinct(all_crosses.ids)
 
         if self.estimator is not None:
             model = ClassifierChain(
@@ -167,7 +167,7 @@ class CMMTagger(LinearTagger[LinearChain | ClassifierChain]):
                 given = {} if sample_weight is None else {"sample_weight": examples.token_weights()}
                 model.classifier = clone(self.estimator).fit(rows, examples.paths.values, **given)
             return self._adopt_checked(model)
-        crosses = all_crosses._replace(ids=(places + len(attributes[0])).astype(np.int32))
+        crosses = all_crosses._replace(ids=places + len(attributes[0]))
         weights, losses = _fit_softmax(trainer, examples, crosses, seen, attributes)
         words = Vocabulary(LinearChain.choose_words(tokens, encoding, examples.n_tags))
         curves = {"loss_curve_": np.array(losses)}

@@ -15,6 +15,7 @@ from sklm._core.checks import check_sample_weight
 from sklm.features._extractor import Table
 from sklm.features._tokens import Tokens
 from sklm.tagging._encoding import Block, Encoding, step_rows
+from sklm.tagging._sparse import transposed_product
 from sklm.text._batches import Batch, batches
 from sklm.text._corpus import MAX_TOKENS
 from sklm.text._tags import Tag, TagSet, flatten_tags, tag_rows
@@ -124,8 +125,8 @@ class Examples:
         places, offsets = self.paths.positions(sequences)
 
         def shared(table: Table, rows: Ids) -> tuple[Table, Ids]:
-            used, renumbered = np.unique(rows[places], return_inverse=True)
-            return table.take(used), renumbered.astype(np.int32)
+            used, renumbered = distinct(rows[places])
+            return table.take(used), renumbered
 
         return Examples(
             Ragged(self.paths.values[places], offsets),
@@ -138,8 +139,8 @@ class Examples:
     def renumbered(self) -> tuple["Examples", Ids, Ids]:
         """Renumber the attributes that occur, and return the old ids of states' and edges'."""
         tables = [block.table for block in self.blocks]
-        old, new = np.unique(np.concatenate([table.ids for table in tables]), return_inverse=True)
-        parts = np.split(new.astype(np.int32), np.cumsum([len(table.ids) for table in tables])[:-1])
+        old, new = distinct(np.concatenate([table.ids for table in tables]))
+        parts = np.split(new, np.cumsum([len(table.ids) for table in tables])[:-1])
         blocks = [
             Block(table._replace(ids=ids), rows)
             for (table, rows), ids in zip(self.blocks, parts, strict=True)
@@ -147,18 +148,18 @@ class Examples:
         if self.edges is None:
             return replace(self, blocks=blocks), old, old[:0]
         table, rows = self.edges
-        old_edges, new = np.unique(table.ids, return_inverse=True)
-        edges = (table._replace(ids=new.astype(np.int32)), rows)
+        old_edges, new = distinct(table.ids)
+        edges = (table._replace(ids=new), rows)
         return replace(self, blocks=blocks, edges=edges), old, old_edges
 
     def state_counts(self, n_attributes: int) -> sparse.csr_array:
         """Return how much of each attribute was seen with each tag, by squared value."""
-        weights, shape = self.token_weights(), (n_attributes, self.n_tags)
-        counts = sparse.csr_array(shape, dtype=np.float32)
-        for table, rows in self.blocks:
-            rows = np.arange(self.n_tokens, dtype=np.int32) if rows is None else rows
-            counts += _cooccurrences(table, rows, self.paths.values, weights, shape)
-        return counts
+        shape, tags = (
+            (n_attributes, self.n_tags),
+            _one_each(self.paths.values, self.token_weights()),
+        )
+        counts = [_cooccurrences(block, tags, shape) for block in self.blocks]
+        return sum(counts[1:], counts[0])
 
     def edge_counts(self, n_attributes: int) -> sparse.csr_array:
         """Do the same for the attributes of edges and each pair of tags."""
@@ -168,15 +169,31 @@ class Examples:
         taken = self.paths.framed([], [self.n_tags])
         previous = np.roll(taken.values, 1)
         pairs = np.where((previous >= 0) & (taken.values >= 0), previous * size + taken.values, -1)
-        table, rows = self.edges[0], step_rows(self.edges[1], self.paths.offsets)
-        weights = self.weights.repeat(taken.lengths)
-        return _cooccurrences(table, rows, pairs, weights, (n_attributes, size * size))
+        steps = Block(self.edges[0], step_rows(self.edges[1], self.paths.offsets))
+        taken_pairs = _one_each(pairs, self.weights.repeat(taken.lengths))
+        return _cooccurrences(steps, taken_pairs, (n_attributes, size * size))
 
 
-def _cooccurrences(
-    table: Table, rows: Ids, outcomes: Ids, weights: Floats, shape: tuple[int, int]
-) -> sparse.csr_array:
-    known = outcomes >= 0
-    entries = (weights[known].astype(np.float32), (rows[known], outcomes[known]))
-    seen = sparse.csr_array(entries, (table.n_rows, shape[1]))
-    return table._replace(values=np.square(table.values)).matrix(shape[0]).T.tocsr() @ seen
+def distinct(ids: Ids) -> tuple[Ids, Ids]:
+    """Return the distinct ids in order, and the place of each id among them. None is negative."""
+    size = int(ids.max(initial=0)) + 1
+    if size > 16 * len(ids):
+        used, places = np.unique(ids, return_inverse=True)
+        return used, places.astype(np.int32)
+    occurs = np.zeros(size, bool)  # sorting many would keep Ctrl-C waiting
+    occurs[ids] = True
+    return np.flatnonzero(occurs).astype(np.int32), (occurs.cumsum(dtype=np.int32) - 1)[ids]
+
+
+def _one_each(ids: Ids, values: NDArray[Any]) -> Table:
+    """Return a table with one entry in each row."""
+    return Table(values.astype(np.float32), ids, np.arange(len(ids) + 1))
+
+
+def _cooccurrences(block: Block, outcomes: Table, shape: tuple[int, int]) -> sparse.csr_array:
+    table, rows = block
+    if rows is not None:
+        uses = _one_each(rows, np.ones(len(rows), np.float32))
+        outcomes = Table(*transposed_product(uses, outcomes, table.n_rows, shape[1]))
+    squares = table._replace(values=np.square(table.values))
+    return Table(*transposed_product(squares, outcomes, *shape)).matrix(shape[1])

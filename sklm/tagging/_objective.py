@@ -15,11 +15,12 @@ from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles, aligned_emp
 from sklm._core.lattice import Lattice, Transitions
 from sklm._core.threads import thread_map
 from sklm.tagging._encoding import step_rows
-from sklm.tagging._examples import Examples
+from sklm.tagging._examples import Examples, distinct
 from sklm.tagging._kernels import kernels
 from sklm.tagging._weights import Layout
 
 _CHUNK_SIZE = 1 << 16  # scores that one task computes
+_STEP_SIZE = 1 << 22  # scores in one call of NumPy
 _CHUNKS_AT_A_TIME = 32  # whose residuals are kept until they are added to the gradient
 
 
@@ -42,7 +43,8 @@ class Scratch:
         if key not in self._buffers or len(self._buffers[key]) < n_rows * width:
             self._buffers[key] = aligned_empty((n_rows * width,), np.float32)
         array = self._buffers[key][: n_rows * width].reshape(n_rows, width)
-        array.view(np.uint8).fill(0)  # only for bytes does NumPy use memset
+        for rows in _steps(array):
+            array[rows].view(np.uint8).fill(0)  # only for bytes does NumPy use memset
         return array
 
 
@@ -69,8 +71,8 @@ class Objective:
         matrices, steps = np.empty(0, np.int32), None
         if examples.edges is not None:
             rows = examples.edges[1][first : first + len(paths.values)]
-            matrices, own = np.unique(rows, return_inverse=True)
-            steps = step_rows(own.astype(np.int32), paths.offsets) if len(matrices) > 1 else None
+            matrices, own = distinct(rows)
+            steps = step_rows(own, paths.offsets) if len(matrices) > 1 else None
         return _Chunk(first, paths, examples.weights[start:stop], matrices, steps)
 
     def __call__(self, x: Singles) -> tuple[float, Singles]:
@@ -135,10 +137,18 @@ class _Pass:
                 product.add_scores(self.x, chunk.first, scores)
         self.shared.add_scores(chunk.first, scores)
         if self.examples.edges is None:
-            return _softmax_loss(scores, n_tags, chunk), scores, None
-        emissions = scores[:, :n_tags].astype(np.float64)
+            tags, weights = chunk.paths.values, chunk.weights.repeat(chunk.paths.lengths)
+            loss = sum(
+                _softmax_loss(scores[s, :n_tags], tags[s], weights[s]) for s in _steps(scores)
+            )
+            return loss, scores, None
+        emissions = np.empty((n_tokens, n_tags))
+        for rows in _steps(scores):
+            emissions[rows] = scores[rows, :n_tags]
         lattice = Lattice(emissions, chunk.paths.offsets, self._transitions(chunk), chunk.steps)
-        loss, scores[:, :n_tags], by_step = lattice.loss(chunk.paths.values, chunk.weights)
+        loss, residuals, by_step = lattice.loss(chunk.paths.values, chunk.weights)
+        for rows in _steps(scores):
+            scores[rows, :n_tags] = residuals[rows]
         return loss, scores, by_step.reshape(len(chunk.matrices), -1)
 
     def _transitions(self, chunk: _Chunk) -> Transitions:
@@ -165,18 +175,23 @@ class _Pass:
             product.add_gradient(self.row_sums[block], 0, self.gradient)
 
 
-def _softmax_loss(scores: Singles, n_tags: int, chunk: _Chunk) -> float:
+def _steps(array: Singles) -> list[slice]:
+    """Cut the rows of an array, so that Ctrl-C need not wait for a whole long sequence."""
+    size = max(_STEP_SIZE // array.shape[1], 1)
+    return [slice(start, start + size) for start in range(0, len(array), size)]
+
+
+def _softmax_loss(scores: Singles, tags: Ids, weights: Floats) -> float:
     """Return the loss, and replace the scores by its gradient."""
-    weights = chunk.weights.repeat(chunk.paths.lengths)
-    right = (chunk.paths.values, np.arange(len(scores)))
-    by_tag = np.ascontiguousarray(scores[:, :n_tags].T)  # NumPy is slow along short rows
+    right = (tags, np.arange(len(scores)))
+    by_tag = np.ascontiguousarray(scores.T)  # NumPy is slow along short rows
     by_tag -= by_tag.max(axis=0)
     losses = -by_tag[right].astype(np.float64)
     np.exp(np.maximum(by_tag, -60, out=by_tag), out=by_tag)
     totals = by_tag.sum(axis=0, dtype=np.float64)
     by_tag *= (weights / totals).astype(np.float32)
     by_tag[right] -= weights
-    scores[:, :n_tags] = by_tag.T
+    scores[:] = by_tag.T
     return float((weights * (losses + np.log(totals))).sum())
 
 

@@ -17,6 +17,7 @@ from sklm._core.arrays import Ids, Mask, Offsets, Ragged, Singles
 from sklm._core.storage import State, require, stored_array, stored_ids, stored_offsets
 from sklm.features._extractor import Table
 from sklm.tagging._kernels import kernels
+from sklm.tagging._sparse import place_entries
 
 
 def padded(n_columns: int) -> int:
@@ -59,10 +60,8 @@ class Layout:
 
     def pack(self, matrix: sparse.csr_array) -> Singles:
         """Return the vector of a matrix, for each of whose entries there is room."""
-        vector, entries = np.zeros(self.size, np.float32), matrix.tocoo()
-        keys = self.spread(np.arange(len(self.starts) - 1) * self.width) + self.columns
-        places = keys.searchsorted(entries.row.astype(np.int64) * self.width + entries.col)
-        vector[places] = entries.data
+        vector = np.zeros(self.size, np.float32)
+        place_entries(Table.of(matrix), self, vector)
         return vector
 
     def unpack(self, vector: Singles, kept: Mask) -> sparse.csr_array:

@@ -11,8 +11,10 @@ from scipy.special import logsumexp
 from sklm import CMMTagger, CRFSuiteTagger, CRFTagger, HMMTagger
 from sklm._core import cpu, lattice
 from sklm.features import Bias, DigitRatio, Length, Lower, Position, Token
+from sklm.features._extractor import Table
 from sklm.io import read_conllu
-from sklm.tagging import _objective, _trainer
+from sklm.tagging import _examples, _objective, _trainer
+from sklm.tagging._sparse import transposed_product
 from tests.support.compare import assert_same
 from tests.support.corpora import TAGS, TEXTS, noisy_corpus
 
@@ -255,3 +257,26 @@ def test_a_stored_curve_cannot_replace_another_attribute():
     model = CRFTagger(max_iter=1).fit(TEXTS, TAGS)._model
     with pytest.raises(ValueError, match="curve"):
         type(model).from_state(model.to_state() | {"curves": {"classes_": np.zeros(3)}})
+
+
+def test_the_sparse_product_is_that_of_numpy():
+    rng = np.random.default_rng(0)
+    tables, matrices = [], []
+    for n_columns in (7, 5):
+        lengths = rng.integers(0, 6, 30)
+        ids = rng.integers(-1, n_columns - 1, lengths.sum(), np.int32)  # with repeats
+        values = rng.integers(-2, 3, len(ids)).astype(np.float32)
+        tables.append(Table(values, ids, np.append(0, lengths.cumsum())))
+        matrices.append(tables[-1].matrix(n_columns).toarray())
+    product = Table(*transposed_product(*tables, 7, 5)).matrix(5)
+    assert product.has_canonical_format
+    assert product.data.all()
+    assert_same(product.toarray(), matrices[0].T @ matrices[1])
+
+
+@pytest.mark.parametrize("cls", [CRFTagger, CMMTagger])
+def test_a_long_sequence_is_the_same_in_short_steps(cls, monkeypatch):
+    whole = cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS)
+    monkeypatch.setattr(_objective, "_STEP_SIZE", 40)
+    monkeypatch.setattr(_examples, "_STEP", 7)
+    assert_allclose(cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS).loss_curve_, whole.loss_curve_)
