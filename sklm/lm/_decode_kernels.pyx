@@ -205,7 +205,7 @@ cdef class AskingSearch(Search):
     """
 
     cdef bint packs
-    cdef Py_ssize_t n_scored
+    cdef Py_ssize_t n_scored, n_waiting  # steps that are done with, and next ones to ask for
     cdef vector[int32_t] active, next_node, crowded
     cdef vector[int32_t] asked, stream, rows, wanted  # the query
 
@@ -220,7 +220,7 @@ cdef class AskingSearch(Search):
     @property
     def done(self):
         """Whether every lattice has been searched to its end."""
-        return self.active.empty()
+        return self.active.empty() and not self.n_waiting
 
     def ask(self):
         """Go on as far as is possible without scores.
@@ -228,25 +228,31 @@ cdef class AskingSearch(Search):
         Return sequences, as ids and offsets, and the places wanted among the scores of their
         tokens and ends.
         """
-        cdef vector[int32_t] waiting
-        cdef int32_t row, node
-        cdef Py_ssize_t size = 0
         with nogil:
-            while size < QUERY_SIZE and not self.active.empty():
-                row = self.active.back()
-                node = self.next_node[row]
-                self.next_node[row] += 1
-                size += self.open(row, node)
-                self.reach(node, node + 1 == self.nodes[row + 1])
-                if self.close(row, node):
-                    self.crowded.push_back(node)  # pruning must wait for the scores
-                    waiting.push_back(row)
-                    self.active.pop_back()
-                elif node + 1 == self.nodes[row + 1]:
-                    self.active.pop_back()
-            self.active.insert(self.active.end(), waiting.begin(), waiting.end())
+            if not self.n_waiting:
+                self.go_on()
+                self.n_waiting = self.steps.size() - self.n_scored
             self.write_query()
         return to_array(self.stream), to_array(self.rows).astype(np.int64), to_array(self.wanted)
+
+    cdef int go_on(self) except -1 nogil:
+        cdef vector[int32_t] paused
+        cdef int32_t row, node
+        cdef Py_ssize_t size = 0
+        while size < QUERY_SIZE and not self.active.empty():
+            row = self.active.back()
+            node = self.next_node[row]
+            self.next_node[row] += 1
+            size += self.open(row, node)
+            self.reach(node, node + 1 == self.nodes[row + 1])
+            if self.close(row, node):
+                self.crowded.push_back(node)  # pruning must wait for the scores
+                paused.push_back(row)
+                self.active.pop_back()
+            elif node + 1 == self.nodes[row + 1]:
+                self.active.pop_back()
+        self.active.insert(self.active.end(), paused.begin(), paused.end())
+        return 0
 
     cdef int reach(self, int32_t node, bint is_last) except -1 nogil:
         """Take each arc into a node from each living state at its start."""
@@ -269,14 +275,19 @@ cdef class AskingSearch(Search):
         return 0
 
     cdef int write_query(self) except -1 nogil:
-        """Write the new steps as trails, in which each supplies the context of the next."""
+        """Write the new steps as trails, in which each supplies the context of the next.
+
+        Those of a huge node take several queries.
+        """
         cdef Py_ssize_t last, first, i
         cdef int32_t step
         self.asked.clear()
         self.stream.clear()
         self.wanted.clear()
         self.rows.assign(1, 0)
-        for last in range(<Py_ssize_t>self.steps.size() - 1, self.n_scored - 1, -1):
+        while self.n_waiting and self.stream.size() < 2 * QUERY_SIZE:
+            self.n_waiting -= 1
+            last = self.n_scored + self.n_waiting
             poll(last)
             if self.states[self.steps[last].target].unasked != last:
                 continue
@@ -314,25 +325,30 @@ cdef class AskingSearch(Search):
         return 0
 
     def answer(self, const double[::1] scores):
-        """Take the finite scores that `ask` wanted, extend the best paths, and prune."""
+        """Take the finite scores that `ask` wanted."""
         cdef Py_ssize_t i, _, used = 0
-        cdef int32_t node
         cdef double total
         cdef Step* step
         with nogil:
             for i in range(<Py_ssize_t>self.asked.size()):
-                poll(i)
                 step, total = &self.steps[self.asked[i]], 0
                 for _ in range(self.ends[step.arc] - self.begins[step.arc]):
                     total += scores[used]
                     used += 1
                 step.score = self.weight * total - self.costs[step.arc]
-            for i in range(self.n_scored, <Py_ssize_t>self.steps.size()):
-                poll(i)
-                self.extend(&self.steps[i])
-            if not self.keeps:
-                self.steps.clear()
-            self.n_scored = self.steps.size()
-            for node in self.crowded:
-                self.prune(node)
-            self.crowded.clear()
+            if not self.n_waiting:
+                self.settle()
+
+    cdef int settle(self) except -1 nogil:
+        """Extend the best paths by the new steps, which all have their scores, and prune."""
+        cdef Py_ssize_t i
+        for i in range(self.n_scored, <Py_ssize_t>self.steps.size()):
+            poll(i)
+            self.extend(&self.steps[i])
+        if not self.keeps:
+            self.steps.clear()
+        self.n_scored = self.steps.size()
+        for node in self.crowded:
+            self.prune(node)
+        self.crowded.clear()
+        return 0

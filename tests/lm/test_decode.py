@@ -216,6 +216,16 @@ def test_contexts_that_a_table_lacks_take_one_place_in_the_beam():
     assert len(search(model, [3], arcs, k=9, beam_width=4).scores) == 8
 
 
+def test_a_node_that_takes_several_queries():
+    rng, words = np.random.default_rng(0), list(map(str, range(700)))
+    model = MarkovLanguageModel(2).fit(rng.choice(words, (3000, 3)).tolist())
+    mixed = InterpolatedLanguageModel([("bigram", model)], weights=[1]).fit([words])
+    arcs = [(0, i, i + 1, [word], rng.normal()) for i in range(2) for word in words]
+    read, asked = (search(each, [2], arcs, k=3, posteriors=True) for each in (model, mixed))
+    assert asked.arcs.lists() == read.arcs.lists()
+    assert_allclose(asked.posteriors, read.posteriors, rtol=1e-4)
+
+
 @pytest.mark.slow
 @needs_linux
 @pytest.mark.parametrize("mixed", [False, True])
