@@ -19,8 +19,10 @@ CLD2_CODES = {"iw": "he", "no": "nb", "zh-Hant": "zh", "sr": "hr", "bs": "hr"}
 
 
 def rows(name: str, development: bool = False) -> tuple[list[str], np.ndarray]:
-    lines = lzma.decompress(data_path(f"langid/{name}.tsv.xz").read_bytes()).decode().split("\n")
-    pairs = [line.split("\t", 1) for line in lines[:-1]]
+    with lzma.open(
+        data_path(f"langid/{name}.tsv.xz"), "rt", encoding="utf-8", newline="\n"
+    ) as file:
+        pairs = [line.rstrip("\n").split("\t", 1) for line in file]
     pairs = [pair for number, pair in enumerate(pairs) if (number % 5 == 0) == development]
     return [text for _, text in pairs], np.array([code for code, _ in pairs])
 
