@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from sklm._core.steps import compress, expand
+
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -39,7 +41,11 @@ class Ragged(NamedTuple):
         """Join the rows of several arrays of ids."""
         if not parts:
             return cls.from_lengths(np.empty(0, np.int32), [])
-        values = np.concatenate([part.values for part in parts])
+        dtype = np.result_type(*{part.values.dtype for part in parts})
+        values, filled = np.empty(sum(len(part.values) for part in parts), dtype), 0
+        for part in parts:  # one at a time, for Ctrl-C
+            values[filled : filled + len(part.values)] = part.values
+            filled += len(part.values)
         return cls.from_lengths(values, np.concatenate([part.lengths for part in parts]))
 
     @property
@@ -63,13 +69,14 @@ class Ragged(NamedTuple):
     def framed(self, before: Sequence[int], after: Sequence[int]) -> "Ragged":
         """Return the rows with some values put before and after each."""
         offsets = self.widened_offsets(len(before) + len(after))
-        values = np.empty(offsets[-1], self.values.dtype)
-        inside = np.ones(len(values), bool)
-        for edges, frame in ((offsets[:-1], before), (offsets[1:] - len(after), after)):
-            for shift, value in enumerate(frame):
-                values[edges + shift] = value
-                inside[edges + shift] = False
-        values[inside] = self.values
+        inside = np.ones(offsets[-1], bool)
+        frame = [(offsets[:-1] + shift, value) for shift, value in enumerate(before)]
+        frame += [(offsets[1:] + shift, value) for shift, value in enumerate(after, -len(after))]
+        for places, _ in frame:
+            inside[places] = False
+        values = expand(self.values, inside)
+        for places, value in frame:
+            values[places] = value
         return Ragged(values, offsets)
 
     def rows(self, start: int, stop: int) -> "Ragged":
@@ -80,7 +87,7 @@ class Ragged(NamedTuple):
     def select(self, keep: Mask) -> "Ragged":
         """Return the rows for which ``keep`` is true."""
         lengths = self.lengths
-        return Ragged.from_lengths(self.values[keep.repeat(lengths)], lengths[keep])
+        return Ragged.from_lengths(compress(self.values, keep.repeat(lengths)), lengths[keep])
 
     def positions(self, rows: NDArray[Any]) -> "Ragged":
         """Return where the values of some rows are, in rows of the same lengths."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,6 @@ from sklm.langid._probes import Probes
 from sklm.langid._scorer import label_sizes
 from sklm.langid._texts import WordEncoder
 from sklm.text._corpus import read_corpus
-from sklm.text._splitter import Splitter
 
 _ALLOWANCE = 1.0  # nats a word, for each factor of e by which a label knows fewer words
 _ENOUGH_WORDS = 8000  # more make a model little better
@@ -36,8 +35,7 @@ class Evidence:
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any = None, verbose: int = 0) -> Self:
         """Count the words of labelled texts."""
-        encoder = cast(Splitter, WordEncoder())
-        texts, vocabulary, weights = read_corpus(X, encoder, sample_weight, verbose)
+        texts, vocabulary, weights = read_corpus(X, WordEncoder(), sample_weight, verbose)
         given = read_labels_for(y, texts.n_rows)
         classes = sorted_labels(given)
         labels = label_ids(given, classes)

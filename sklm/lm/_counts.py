@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sklm._core.arrays import Floats, Ids, Ragged
+from sklm._core.steps import in_steps
 from sklm._core.storage import frozen
 from sklm.lm._trie import N_SPECIAL, Trie
 from sklm.lm._trie_kernels import tally
@@ -34,7 +35,7 @@ class NgramCounts:
         if weights is not None:
             weights = weights.repeat(framed.lengths)
         trie = Trie.of_symbols(n_words + N_SPECIAL)
-        nodes = framed.values.copy()  # of the n-gram that starts at each position
+        nodes = in_steps(np.copy, framed.values)  # of the n-gram that starts at each position
         counts = [frozen(tally(nodes, weights, trie.n_symbols, np.inf))]
         for level in range(1, ngram):
             words = framed.values[level:]

@@ -18,16 +18,17 @@ is below 1 counts as that fraction of a distinct one, and D is linear between wh
 n-gram has D = a.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sklm._core.arrays import Floats, Ids, Mask
+from sklm._core.arrays import Floats, Ids, Mask, log
+from sklm._core.steps import compress, in_steps
 from sklm._core.storage import require
 from sklm._core.threads import for_ranges
-from sklm.lm._backoff import BackoffTable
+from sklm.lm._backoff import BackoffTable, Logs
 from sklm.lm._counts import NgramCounts
 from sklm.lm._smoothing_kernels import counts_of_counts, interpolate
 from sklm.lm._trie import STEP
@@ -45,17 +46,23 @@ class Smoothing:
     prune: tuple[float, ...] = (0,)  # for each order; the last holds for all higher ones
 
     def estimate(self, counted: NgramCounts, n_jobs: int | None = None) -> BackoffTable:
-        """Return the table, working up from the unigrams."""
+        """Return the table."""
+        log_probas, backoffs, kept = map(list, zip(*self._levels(counted, n_jobs), strict=True))
+        trie = counted.trie.subset(kept) if any(self.prune[: len(kept)]) else counted.trie
+        return BackoffTable(trie, log_probas, backoffs[1:], has_suffixes=True)
+
+    def _levels(
+        self, counted: NgramCounts, n_jobs: int | None
+    ) -> Iterator[tuple[Logs, Logs, Mask | None]]:
+        """Yield each level's log probabilities, its contexts' weights, and the nodes it keeps."""
         trie = counted.trie
         n_outcomes = trie.n_symbols - 1
-        log_probas, backoffs = [], []
-        kept: list[Mask | None] = []
-        lower = np.array([1 / n_outcomes])
+        lower, kept = np.array([1 / n_outcomes]), None
         suffixes = np.zeros(trie.n_symbols, np.int32)
         first_full = n_outcomes  # the start symbol is the last, so its n-grams end each level
         for level, raw in enumerate(counted.counts):
             children = trie.children[level - 1] if level else np.array([0, n_outcomes], np.int32)
-            counts, longer = raw, suffixes[:0]
+            counts, longer = raw, np.empty(0, np.int32)
             if level + 1 < trie.ngram:
                 longer = trie.suffixes(level + 1, suffixes, n_jobs)
                 require(longer.min(initial=0) >= 0, "The model's counts are damaged. Fit it again.")
@@ -74,15 +81,10 @@ class Smoothing:
                 threshold,
             )
             for_ranges(work, len(gammas), STEP, n_jobs)
-            if level:
-                backoffs.append(_logs(gammas if kept[-1] is None else gammas[kept[-1]]))
-            kept.append(raw > threshold if threshold > 0 else None)
-            log_probas.append(_logs(probabilities if kept[-1] is None else probabilities[kept[-1]]))
-            lower, suffixes = probabilities, longer
-        pruned = any(mask is not None for mask in kept)
-        return BackoffTable(
-            trie.subset(kept) if pruned else trie, log_probas, backoffs, has_suffixes=True
-        )
+            lower, suffixes, backoffs = probabilities, longer, _logs(gammas, kept)
+            del work, counts, gammas  # the next level would otherwise add to their memory
+            kept = raw > threshold if threshold > 0 else None
+            yield _logs(probabilities, kept), backoffs, kept
 
     def _lower_order_counts(
         self, raw: Floats, first_full: int, longer: Ids, longer_counts: Floats
@@ -109,6 +111,5 @@ class Smoothing:
         return 0.5, 1, 1.5  # too little text to estimate them
 
 
-def _logs(values: Floats) -> NDArray[np.float32]:
-    with np.errstate(divide="ignore"):
-        return np.log(values, out=np.empty(len(values), np.float32))
+def _logs(values: Floats, kept: Mask | None) -> Logs:
+    return in_steps(lambda part: log(part).astype(np.float32), compress(values, kept))

@@ -20,6 +20,7 @@ from sklm.lm._trie import N_SPECIAL
 _N_CHARACTERS = 0x110000
 _LETTERS_NGRAM, _SHAPES_NGRAM = 4, 2
 _SHAPES_SHARE = 0.1
+_ENOUGH_WORDS = 1_000_000  # of more, an even sample is learnt
 
 # A character's shape is its block of 128 code points. ASCII's digits and its two cases of letters
 # have shapes of their own, after the last block.
@@ -86,7 +87,7 @@ class SpellingModel:
     @classmethod
     def fit(cls, vocabulary: Vocabulary) -> Self:
         """Learn from each word once, since new words resemble rare ones more than common ones."""
-        characters = code_points(vocabulary.words)
+        characters = code_points(vocabulary.words[:: len(vocabulary) // _ENOUGH_WORDS + 1])
         return cls(
             _CodeModel.fit(characters, _LETTERS_NGRAM, _N_CHARACTERS),
             _CodeModel.fit(_shapes(characters), _SHAPES_NGRAM, len(_SHAPE_SIZES)),

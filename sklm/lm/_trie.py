@@ -13,6 +13,7 @@ import numpy as np
 
 from sklm._core.arrays import Ids, Mask
 from sklm._core.cpu import load_kernels
+from sklm._core.steps import compress, count_before, in_steps
 from sklm._core.storage import State, frozen, require, stored_ids, stored_offsets
 from sklm._core.threads import for_ranges
 from sklm.lm._trie_kernels import branch
@@ -122,11 +123,10 @@ class Trie:
         for level in range(1, self.ngram):
             words, children = self.words[level], self.children[level - 1]
             if (nodes := kept[level]) is not None:
-                before = np.zeros(len(words) + 1, np.int32)
-                nodes.cumsum(out=before[1:])
-                words, children = words[nodes], before[children]
+                words = compress(words, nodes)
+                children = in_steps(count_before(nodes).take, children)
             if (parents := kept[level - 1]) is not None:
-                children = children[np.append(parents, True)]
+                children = compress(children, np.append(parents, True))
             trie.words.append(frozen(words))
             trie.children.append(frozen(children))
         return trie

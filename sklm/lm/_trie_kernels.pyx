@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sklm._core.steps import in_steps
 from sklm._core.threads import for_ranges
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -12,6 +13,16 @@ from sklm._core.interrupt cimport poll
 
 cdef enum:
     AHEAD = 16  # how far loops with scattered addresses prefetch
+    PAGE = 4096
+
+
+cdef int touch(void* start, Py_ssize_t size) except -1 nogil:
+    """Write a zero to each page of new memory. Scattered writes would wait for them all at once."""
+    cdef Py_ssize_t page
+    for page in range((size + PAGE - 1) // PAGE):
+        (<char*>start)[page * PAGE] = 0
+        poll(page << 8 | 255)
+    return 0
 
 
 def branch(int32_t[::1] nodes, const int32_t[::1] words, Py_ssize_t n_parents, n_jobs=None):
@@ -25,18 +36,21 @@ def branch(int32_t[::1] nodes, const int32_t[::1] words, Py_ssize_t n_parents, n
     all_children = np.zeros(n_parents + 2, np.int32)
     cdef int32_t[::1] children = all_children
     with nogil:
+        touch(&children[0], children.shape[0] * sizeof(int32_t))
         for i in range(n_items):
             poll(i)
             if i + AHEAD < n_items:
                 simd.prefetch(&children[nodes[i + AHEAD] + 2])
             children[nodes[i] + 2] += nodes[i] >= 0
         for parent in range(n_parents):
+            poll(parent)
             children[parent + 2] += children[parent + 1]
 
     # A counting sort by parent. Each key has the word in its high half and the item in its low.
     all_keys = np.empty(children[n_parents + 1], np.uint64)
     cdef uint64_t[::1] keys = all_keys
     with nogil:
+        touch(&keys[0], keys.shape[0] * sizeof(uint64_t))
         for i in range(n_items):
             poll(i)
             if i + 2 * AHEAD < n_items:
@@ -67,7 +81,7 @@ def branch(int32_t[::1] nodes, const int32_t[::1] words, Py_ssize_t n_parents, n
                 node_words[n_nodes - 1] = last = word
                 nodes[<uint32_t>keys[i]] = <int32_t>n_nodes - 1
             children[parent + 1], start = <int32_t>n_nodes, stop
-    return all_children, all_words[:n_nodes].copy()
+    return all_children, in_steps(np.copy, all_words[:n_nodes])
 
 
 def _sort_buckets(all_keys, all_starts, start, stop):
@@ -93,6 +107,7 @@ def tally(const int32_t[::1] nodes, const double[::1] weights, Py_ssize_t n_node
     cdef bint weighted = weights is not None
     cdef Py_ssize_t i
     with nogil:
+        touch(&counts[0], n_nodes * sizeof(double))
         for i in range(nodes.shape[0]):
             poll(i)
             if i + AHEAD < nodes.shape[0]:

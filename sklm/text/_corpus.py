@@ -1,21 +1,29 @@
 """Training data as ids: the whole of ``X``, with its vocabulary and weights."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.checks import check_sample_weight
 from sklm._core.progress import progress
-from sklm.text._batches import batches
-from sklm.text._splitter import Splitter
+from sklm._core.steps import in_steps, steps
+from sklm.text._batches import Batch, batches
 
 MAX_TOKENS = 2_000_000_000  # positions, with a start and an end for each sequence, fit 32 bits
 NO_TOKENS = (
     "X has no tokens to learn from. Give at least one sequence that is not empty and has a weight "
     "above 0. If X is a generator or a file, it may have been used up."
 )
+
+
+class Encoder(Protocol):
+    """What turns rows into ids, such as a `Splitter`."""
+
+    def encode(self, batch: Batch, known: Vocabulary, novel: Vocabulary) -> Ragged:
+        """Return the ids of a batch, adding to ``novel`` the tokens that ``known`` lacks."""
 
 
 class Corpus(NamedTuple):
@@ -34,22 +42,24 @@ class Corpus(NamedTuple):
 
         A model of the result does not depend on the order of the rows.
         """
-        sequences, weights, order = self.sequences, self.weights, self.vocabulary.order()
+        sequences, vocabulary, weights = self
         if weights is not None and not weights.all():
             sequences, weights = sequences.select(weights > 0), weights[weights > 0]
-        used = np.zeros(len(order), bool)
-        used[sequences.values] = True
-        order = order[used[order]]
-        ids = _ranks(order, len(used))[sequences.values]
-        return Corpus(sequences.with_values(ids), self.vocabulary.take(order), weights)
+        used = np.zeros(len(vocabulary), bool)
+        for step in steps(len(sequences.values)):
+            used[sequences.values[step]] = True
+        order = np.flatnonzero(used)
+        order = order[(vocabulary if used.all() else vocabulary.take(order)).order()]
+        ids = in_steps(_ranks(order, len(used)).take, sequences.values)
+        return Corpus(sequences.with_values(ids), vocabulary.take(order), weights)
 
 
-def read_corpus(X: Any, splitter: Splitter, sample_weight: Any = None, verbose: int = 0) -> Corpus:
+def read_corpus(X: Any, encoder: Encoder, sample_weight: Any = None, verbose: int = 0) -> Corpus:
     """Turn all of ``X`` into ids. Of a stream, only the ids are kept."""
     nothing, vocabulary = Vocabulary(), Vocabulary()
     parts, size = [], 0
     for batch in progress(batches(X), verbose, "Reading", "batches"):
-        parts.append(splitter.encode(batch, nothing, vocabulary))
+        parts.append(encoder.encode(batch, nothing, vocabulary))
         size += len(parts[-1].values) + 2 * len(batch.rows)
         if size > MAX_TOKENS:
             raise ValueError(
@@ -75,7 +85,7 @@ def unite(first: Vocabulary, second: Vocabulary) -> tuple[Vocabulary, Ids, Ids]:
     return union.take(order), ranks[first_ids], ranks[second_ids]
 
 
-def _ranks(order: Ids, size: int) -> Ids:
+def _ranks(order: NDArray[Any], size: int) -> Ids:
     ranks = np.full(size, -1, np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
     return ranks
