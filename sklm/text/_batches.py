@@ -4,6 +4,7 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,15 +142,17 @@ def iterate(X: Any) -> Iterable[Any]:
     return X
 
 
-def _lines(file: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(file):
+def _lines(file: io.TextIOBase) -> Iterator[str]:
+    longest = MAX_ROW_LENGTH + len("\ufeff\r\n")  # of a longer line, enough to refuse it
+    for number, line in enumerate(iter(partial(file.readline, longest), "")):
         yield (line if number else line.removeprefix("\ufeff")).rstrip("\r\n")
 
 
 def _too_long(row: Sized, number: int) -> ValueError:
+    unit = "characters" if type(row) is str else "tokens"
     return ValueError(
-        f"Row {number} of X has {len(row):,} {'characters' if type(row) is str else 'tokens'}, "
-        f"and the limit is {MAX_ROW_LENGTH:,}. Cut it into sentences or documents."
+        f"Row {number} of X has more than {MAX_ROW_LENGTH:,} {unit}, which is the limit. "
+        "Cut it into sentences or documents."
     )
 
 

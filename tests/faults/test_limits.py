@@ -1,5 +1,6 @@
 """Input past a stated limit is refused at once and in little memory; input up to it works."""
 
+import io
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -136,13 +137,21 @@ def test_a_text_is_not_taken_for_a_token():
 @each(lambda case: case.family.takes_sequences)
 def test_sequence_length(case):
     row = np.broadcast_to("a", 10**9 + 1)  # which takes no memory
-    assert_refuses_last_row(case, row, "1,000,000,001 tokens")
+    assert_refuses_last_row(case, row, "1,000,000,000 tokens")
 
 
 @each_case(variants=False)
 def test_string_length(case, monkeypatch):
     monkeypatch.setattr(_batches, "MAX_ROW_LENGTH", 100)
-    assert_refuses_last_row(case, "dogs " + "x" * 96, "101 characters")
+    assert_refuses_last_row(case, "dogs " + "x" * 96, "100 characters")
+
+
+def test_an_endless_line_of_an_open_file_is_not_read_whole(monkeypatch):
+    monkeypatch.setattr(_batches, "MAX_ROW_LENGTH", 100)
+    file = io.StringIO("\ufeff" + "x" * 100 + "\r\n" + "x" * 10_000, newline="")
+    with refused("Row 1 .*100 characters"):
+        sklm.Tokenizer().transform(file)
+    assert file.tell() < 300
 
 
 @pytest.mark.slow
