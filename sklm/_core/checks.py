@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import sklearn.utils
+from numpy.typing import NDArray
 
 from sklm._core.arrays import Floats
 
@@ -85,3 +86,14 @@ def check_sample_weight(sample_weight: Any, n_sequences: int) -> Floats | None:
             f"Give a number from 0 to {_MAX_WEIGHT:g}."
         )
     return np.ascontiguousarray(weights)
+
+
+def mean_score(scores: NDArray[Any], sample_weight: Any) -> float:
+    """Return the weighted mean of the sequences' scores. One of weight 0 may be infinite."""
+    if (weights := check_sample_weight(sample_weight, len(scores))) is not None:
+        scores, weights = scores[weights > 0], weights[weights > 0]
+    if not len(scores):
+        raise ValueError("X has nothing to score. Give a sequence with a weight above 0.")
+    if weights is None:
+        return float(scores.sum() / len(scores))
+    return float((scores * weights).sum() / weights.sum())

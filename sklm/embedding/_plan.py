@@ -24,7 +24,7 @@ from sklm.embedding._solver import Solver
 from sklm.embedding._stream import Stream
 from sklm.embedding._training import train
 from sklm.embedding._word_counts import WordCounts
-from sklm.lm._spelling import SpellingModel
+from sklm.lm._spelling import SpellingModel, spells
 
 MAX_COMPONENTS = 10_000
 
@@ -73,7 +73,7 @@ class Plan:
         self.batch_size = (
             optional("batch_size", check_integer, 1) or _BATCH_SIZES["cuda" in self.device]
         )
-        self.spell = check_option("unknown", given.unknown, ("spell", "token")) == "spell"
+        self.spell = spells(given.unknown)
         self.n_jobs, self.verbose = count_threads(given.n_jobs), given.verbose
         self.rng = check_random_state(given.random_state)
 

@@ -13,7 +13,7 @@ from sklm._core.checks import (
     check_number,
     check_option,
     check_random_state,
-    check_sample_weight,
+    mean_score,
 )
 from sklm._core.estimator import Estimator
 from sklm._core.storage import public
@@ -98,8 +98,7 @@ class LanguageModel(Estimator[P]):
         -------
         float
         """
-        total, n_sequences, _ = self._totals(X, sample_weight)
-        return total / n_sequences
+        return mean_score(self.score_samples(X), sample_weight)
 
     def perplexity(self, X: Any, sample_weight: Any = None) -> float:
         """Compute the exponential of the mean loss per token, ends counted. Lower is better.
@@ -113,9 +112,11 @@ class LanguageModel(Estimator[P]):
         -------
         float
         """
-        total, _, n_tokens = self._totals(X, sample_weight)
+        parts = self._map_scores(lambda scores: np.array([scores.sums(), scores.lengths]), X)
+        scores, lengths = np.concatenate([np.empty((2, 0)), *parts], axis=1)
+        loss = -mean_score(scores, sample_weight) / mean_score(lengths, sample_weight)
         with np.errstate(over="ignore"):
-            return float(np.exp(-total / n_tokens))
+            return float(np.exp(loss))
 
     def predict(self, X: Any) -> Objects:
         """Predict what follows each prefix.
@@ -316,18 +317,6 @@ class LanguageModel(Estimator[P]):
         encoded = (splitter.encode(batch, model.vocabulary, Vocabulary()) for batch in batches(X))
         pieces = (ids.rows(i, i + step) for ids in encoded for i in range(0, ids.n_rows, step))
         return thread_map(lambda piece: summarise(model.next_proba(piece)), pieces, self.n_jobs)
-
-    def _totals(self, X: Any, sample_weight: Any) -> tuple[float, float, float]:
-        """Return the weighted sums of the log probabilities, the sequences and the tokens."""
-        parts = self._map_scores(lambda scores: np.array([scores.sums(), scores.lengths]), X)
-        scores, lengths = np.concatenate([np.empty((2, 0)), *parts], axis=1)
-        weights = check_sample_weight(sample_weight, len(scores))
-        if weights is None:
-            weights = np.ones(len(scores))
-        if not (used := weights > 0).any():
-            raise ValueError("X has nothing to score. Give a sequence with a weight above 0.")
-        total = (weights[used] * scores[used]).sum()
-        return float(total), float(weights.sum()), float((weights * lengths).sum())
 
 
 def _check_text(name: str, text: Any) -> Row:

@@ -14,7 +14,7 @@ from sklm._core.checks import (
     check_number,
     check_option,
     check_random_state,
-    check_sample_weight,
+    mean_score,
 )
 from sklm._core.estimator import Estimator
 from sklm._core.storage import public
@@ -213,11 +213,7 @@ class ProfileHMM(Estimator[Profile]):
         -------
         float
         """
-        scores = self.score_samples(X)
-        weights = check_sample_weight(sample_weight, len(scores))
-        if not (len(scores) if weights is None else weights.sum()):
-            raise ValueError("X has no sequences to score. Give one with a weight above 0.")
-        return float(np.average(scores, weights=weights))
+        return mean_score(self.score_samples(X), sample_weight)
 
     def predict(self, X: Any) -> Mask:
         """Tell the members of the family: the sequences that score at least ``threshold_``.

@@ -23,8 +23,8 @@ from sklm.spotting._spotter_spans import MAX_LENGTH
 from sklm.spotting._spotter_text import Text, Words
 from sklm.spotting._spotter_training import learn_background, learn_kinds, split_examples
 from sklm.tagging import HMMTagger
-from sklm.text import Span, Spans
 from sklm.text._batches import Batch, all_rows, batches
+from sklm.text._highlight import Spans, spans_of
 from sklm.text._splitter import Scanner, Splitter
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
@@ -240,9 +240,6 @@ def _spot(
         if a == b:
             yield Spans((), row if isinstance(row, str) else " ".join(row))
             continue
-        (text, offsets), spans = splitter.locate_row(row), []
-        offsets, first = pieces.locate(number, text, offsets), firsts[number]
-        for start, stop, kind, confidence in found[a:b]:
-            start, end = offsets[start - first][0], offsets[stop - first - 1][1]
-            spans.append(Span(labels[kind], text[start:end], start, end, confidence))
-        yield Spans(spans, text)
+        text, offsets = splitter.locate_row(row)
+        offsets = pieces.locate(number, text, offsets)
+        yield spans_of(found[a:b], labels, text, offsets, firsts[number])

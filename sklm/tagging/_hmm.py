@@ -7,7 +7,12 @@ import numpy as np
 from sklearn.utils import Tags
 
 from sklm._core.arrays import Floats, object_array
-from sklm._core.checks import check_integer, check_number, check_random_state, check_sample_weight
+from sklm._core.checks import (
+    check_integer,
+    check_number,
+    check_random_state,
+    mean_score,
+)
 from sklm._core.parts import Counting, Part
 from sklm._core.storage import State, public
 from sklm._core.threads import count_threads
@@ -221,13 +226,7 @@ class HMMTagger(BootstrappingTagger, Counting[HMMCounts]):
         """
         if y is not None:
             return super().score(X, y, sample_weight)
-        scores = self.score_samples(X)
-        weights = check_sample_weight(sample_weight, len(scores))
-        if weights is not None:
-            scores, weights = scores[weights > 0], weights[weights > 0]
-        if not len(scores):
-            raise ValueError("X has nothing to score. Give a sequence with a weight above 0.")
-        return float(np.average(scores, weights=weights))
+        return mean_score(self.score_samples(X), sample_weight)
 
     def joint_log_proba(self, X: Any, y: Any) -> Floats:
         """Compute ln P(tokens, tags) for each sequence, its end included.
