@@ -217,21 +217,6 @@ class PhraseDetector(
         rows = all_rows(X)
         return self.fit(rows, sample_weight=sample_weight).transform(rows)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Objects:
-        """Name the one column of the output, so that a pipeline can name a later step's features.
-
-        Parameters
-        ----------
-        input_features : ignored
-
-        Returns
-        -------
-        ndarray of shape (1,), dtype=object
-            The name ``"tokens"``.
-        """
-        self._fitted()
-        return object_array(["tokens"])
-
     def _learn(self, X: Any, sample_weight: Any, adding: bool) -> Self:
         self._settings()
         earlier = self._earlier_counts(*self._counting()) if adding else None

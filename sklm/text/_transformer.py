@@ -1,9 +1,12 @@
 """The base class of transformers that return a sequence for each row."""
 
-from typing import Self
+from typing import Any, Self
 
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklm._core.arrays import Objects, object_array
 
 
 class SequenceTransformer(TransformerMixin, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -29,6 +32,21 @@ class SequenceTransformer(TransformerMixin, auto_wrap_output_keys=None):  # type
         self
         """
         return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Objects:
+        """Name the one column of the output, so that a pipeline can name a later step's features.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of shape (1,), dtype=object
+            The name ``"tokens"``.
+        """
+        check_is_fitted(self)
+        return object_array(["tokens"])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -156,3 +156,8 @@ def test_a_function_as_tokenizer_has_offsets():
 def test_a_function_must_return_strings(tokenizer):
     with pytest.raises(ValueError, match="token"):
         MarkovLanguageModel(tokenizer=tokenizer).fit(["a text"])
+
+
+def test_a_pipeline_names_the_features_of_a_later_vectorizer():
+    pipeline = make_pipeline(Tokenizer(join=True), TfidfVectorizer()).fit(["hot tea", "ice"])
+    assert pipeline.get_feature_names_out().tolist() == ["hot", "ice", "tea"]
