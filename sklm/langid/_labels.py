@@ -83,11 +83,10 @@ def check_priors(priors: Any, classes: list[Label]) -> Floats:
     if hasattr(priors, "to_dict"):  # a pandas Series, such as value_counts gives
         priors = priors.to_dict()
     if isinstance(priors, Mapping):
-        if _were_encoded(classes, priors):
-            priors = dict(enumerate(map(priors.get, sorted(priors))))
         if missing := [label for label in classes if label not in priors]:
             raise ValueError(
-                f"priors has no weight for {missing!r:.200}. Give one; 0 rules it out."
+                f"priors has no weight for {missing!r:.200}. Give one; 0 rules it out. If the "
+                "labels were turned into numbers, give a list of weights in the order of those."
             )
         priors = [priors[label] for label in classes]
     if (weights := as_list(priors)) is None or len(weights) != len(classes):
@@ -99,12 +98,3 @@ def check_priors(priors: Any, classes: list[Label]) -> Floats:
     if not shares.any():
         raise ValueError("priors rules out every label. Give at least one a weight above 0.")
     return shares / shares.sum()
-
-
-def _were_encoded(classes: list[Label], priors: Mapping[Any, Any]) -> bool:
-    """Tell whether the labels are the numbers that a LabelEncoder gives to the names in priors.
-
-    CalibratedClassifierCV(method="temperature") encodes them so before it fits.
-    """
-    are_names = all(isinstance(key, str) and not key.isdigit() for key in priors)
-    return are_names and type(classes[0]) is int and classes == list(range(len(priors)))

@@ -183,26 +183,13 @@ def test_priors_that_are_changed_in_place_take_effect():
         detector.set_params(threshold=2).predict(["taxi"])
 
 
-def test_named_priors_follow_their_labels_through_a_label_encoder():
+def test_named_priors_are_not_guessed_for_numbered_labels():
     priors, numbers = {"fr": 1, "en": 3}, LabelEncoder().fit_transform(Y)
-    named, encoded = (LanguageDetector(priors=priors).fit(X, y) for y in (Y, numbers))
-    assert_array_equal(encoded.predict_proba(QUERIES), named.predict_proba(QUERIES))
-    for unclear in ({**priors, "de": 1}, {"10": 1, "9": 1}):
-        with pytest.raises(ValueError, match=r"no weight for \[0, 1\]"):
-            LanguageDetector(priors=unclear).fit(X, numbers)
-
-
-@pytest.mark.skipif(
-    "temperature" not in CalibratedClassifierCV.__doc__, reason="needs scikit-learn 1.8"
-)
-def test_named_priors_under_temperature_scaling():
-    found = [
-        CalibratedClassifierCV(LanguageDetector(priors=priors), method="temperature", cv=2)
-        .fit(X, Y)
-        .predict_proba(QUERIES)
-        for priors in ({"fr": 1, "en": 3}, [3, 1])
-    ]
-    assert_array_equal(*found)
+    with pytest.raises(ValueError, match=r"no weight for \[0, 1\].*give a list"):
+        LanguageDetector(priors=priors).fit(X, numbers)
+    named, listed = LanguageDetector(priors=priors), LanguageDetector(priors=[3, 1])
+    expected = named.fit(X, Y).predict_proba(QUERIES)
+    assert_array_equal(listed.fit(X, numbers).predict_proba(QUERIES), expected)
 
 
 def test_a_prior_of_0_rules_a_label_out():
