@@ -4,23 +4,24 @@ The larger text is WikiText-2 continued by benchmarks.large_corpus. The larger t
 copies of UD English EWT, each with its own spellings of the rare words.
 """
 
+import ctypes
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tabulate import tabulate
-
 from benchmarks import large_corpus
 from benchmarks.corpora import Sequences, ud_ewt
 from benchmarks.harness import Result, data_path, isolated, peak_mb
+from benchmarks.parks import park_names
 
 TIMES = 10
 MOST_TIME, MOST_MEMORY = 15, 11  # growth; sorting and the processor's caches add to the time
+LEAST_MB = 10  # smaller additions are within the meter's error
 
 
 class Job(NamedTuple):
@@ -37,8 +38,8 @@ def nbest_lists(lines: list[str]) -> tuple[Any, ...]:
     return [[" ".join(line.split()[::-1]), line] for line in lines], lines
 
 
-def first_words(lines: list[str]) -> tuple[Any, ...]:
-    return ([" ".join(words) for line in lines if (words := line.split()[:2])],)
+def parks_and_background(lines: list[str]) -> tuple[Any, ...]:
+    return park_names("train"), lines[: len(lines) // 20]
 
 
 ONE_PASS = {"max_iter": 1, "random_state": 0}
@@ -46,7 +47,7 @@ ON_TEXT = {
     "ChainHMM": Job(method="score_samples"),
     "EmbeddingLanguageModel": Job(ONE_PASS, applied=0),
     "EmbeddingVectorizer": Job(ONE_PASS, "transform"),
-    "EntitySpotter": Job(applied=0.02, inputs=first_words),
+    "EntitySpotter": Job(applied=0.05, inputs=parks_and_background),
     "IndependentLanguageModel": Job(method="score_samples"),
     "InterpolatedLanguageModel": Job(method="score_samples", fitted=0.25),
     "LanguageDetector": Job(
@@ -90,6 +91,7 @@ def run(name: str, times: int, folder: Path) -> Result:
         queries = (folder / f"{times}.txt").read_text("utf-8").splitlines()
         data = job.inputs(queries)
         queries = data[0] if name == "Rescorer" else queries
+    ctypes.CDLL(None).malloc_trim(0)  # or the job would reuse memory that counts as taken
     Path("/proc/self/clear_refs").write_text("5")  # the peak so far is that of reading the data
     before, start = peak_mb(), time.process_time()
     learnt = (column[: int(job.fitted * len(column))] for column in data)
@@ -98,22 +100,28 @@ def run(name: str, times: int, folder: Path) -> Result:
     return Result(time.process_time() - start, extra={"memory": peak_mb() - before})
 
 
-def main() -> None:
+def measure(name: str, folder: Path) -> str:
+    """Return an estimator's line of the table."""
+    small, large = (isolated(partial(run, name, times, folder)) for times in (1, TIMES))
+    little, much = small.extra["memory"], large.extra["memory"]
+    slower, larger = large.seconds / small.seconds, much / max(little, LEAST_MB)
+    verdict = "met" if slower <= MOST_TIME and larger <= MOST_MEMORY else "MISSED"
+    return (
+        f"{name:<26}{small.seconds:8.2f}{large.seconds:8.1f}{slower:8.1f}"
+        f"{little:10.0f}{much:8.0f}{larger:8.1f}  {verdict}"
+    )
+
+
+def main(names: Iterable[str] = ON_TEXT | ON_TREEBANK) -> None:
     from sklm.io import read_text
 
     lines = [" ".join(line.split()) for line in read_text(data_path("wikitext-2/train.txt.xz"))]
     lines = list(filter(None, lines))
-    print(f"\n{__doc__}")
-    rows = []
+    print(f"\n{__doc__}\nTargets of growth: {MOST_TIME} for time and {MOST_MEMORY} for memory.")
+    print(f"{'seconds':>34}  at {TIMES}x  growth  added MB  at {TIMES}x  growth")
     with tempfile.TemporaryDirectory() as folder:
         for times in (1, TIMES):
             n_tokens = times * sum(line.count(" ") + 1 for line in lines)
             large_corpus.write(Path(folder, f"{times}.txt"), lines, n_tokens)
-        for name in sorted(ON_TEXT | ON_TREEBANK):
-            small, large = (isolated(partial(run, name, n, Path(folder))) for n in (1, TIMES))
-            memories = small.extra["memory"], large.extra["memory"]
-            slower, larger = large.seconds / small.seconds, large.peak_mb / small.peak_mb
-            verdict = "met" if slower <= MOST_TIME and larger <= MOST_MEMORY else "MISSED"
-            rows.append([name, small.seconds, large.seconds, slower, *memories, larger, verdict])
-    headers = ["", "seconds", f"at {TIMES}x", "growth", "added MB", f"at {TIMES}x", "peak's growth"]
-    print(tabulate(rows, [*headers, ""], floatfmt=".1f"))
+        for name in sorted(names):
+            print(measure(name, Path(folder)), flush=True)
