@@ -7,12 +7,13 @@ import re
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Report, Result, timed
+from benchmarks.harness import Report, Result, isolated, timed
 from benchmarks.spelling_corpora import wikitext_sentences
 
 READINGS = Path("build/benchmarks")
@@ -67,26 +68,37 @@ def words_only(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
-def main() -> None:
+def correct(readings: list[str], pairs: tuple[list[str], list[str]] | None) -> Result:
+    """Fit a corrector, perhaps on readings and their true texts too, and time its use."""
     from sklm import SpellingCorrector
+
+    corrector = SpellingCorrector(channel="ocr").fit(wikitext_sentences("train"))
+    if pairs:
+        corrector.partial_fit(*pairs)
+    seconds, texts = timed(lambda: corrector.predict(readings))
+    return Result(seconds, extra={"texts": texts})
+
+
+def main() -> None:
     from sklm.metrics import word_error_rate
 
     report = Report(__doc__)
     if shutil.which("tesseract") is None:
         print("Install Debian's tesseract-ocr.")
         return
-    learnt, tested = printable("valid", N_LEARNT), printable("test", N_TESTED)
-    learnt_readings, readings = recognise(learnt), recognise(tested)
-    corrector = SpellingCorrector(channel="ocr").fit(wikitext_sentences("train"))
-    outputs = {"sklm, default costs": timed(lambda: corrector.predict(readings))}
-    corrector.partial_fit(learnt_readings, learnt)
-    outputs["sklm, learnt costs"] = timed(lambda: corrector.predict(readings))
+    learnt, tested = printable("dev", N_LEARNT), printable("test", N_TESTED)
+    readings = recognise(tested)
+    setups = {"sklm, default costs": None, "sklm, learnt costs": (recognise(learnt), learnt)}
+    results = {name: isolated(partial(correct, readings, pairs)) for name, pairs in setups.items()}
 
     jobs = {"as written": "whitespace", "without case and punctuation": words_only}
     for job, tokenizer in jobs.items():
         rate = partial(word_error_rate, tested, tokenizer=tokenizer)
-        before = Result(np.nan, 100 * rate(readings))
-        after = {name: Result(took, 100 * rate(texts)) for name, (took, texts) in outputs.items()}
+        before = Result(np.nan, 100 * rate(readings), peak_mb=np.nan)
+        after = {
+            name: replace(each, quality=100 * rate(each.extra["texts"]))
+            for name, each in results.items()
+        }
         report.compare(job, "Tesseract alone", before, after)
         mended = 1 - after["sklm, learnt costs"].quality / before.quality
         report.at_least(f"Tesseract's word errors {job}, %", before.quality, 10)

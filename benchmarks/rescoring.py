@@ -8,24 +8,27 @@ import math
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import joblib
 import numpy as np
 
-import sklm
-from benchmarks.harness import Report, Result, timed
+from benchmarks.harness import Report, Result, race, timed
 from benchmarks.ngram import load_kenlm
 from benchmarks.ocr import printable, scan
 from benchmarks.spelling_corpora import wikitext_sentences
-from sklm.metrics import word_error_rate
 
 N_LEARNT, N_TESTED, N_GAPS, BEAM = 50, 100, 40, 16
 SPACE = "▁"  # KenLM splits at real ones
 
 Network = list[dict[str, float]]
+Contestant = Callable[[], Result]
+Gap = tuple[list[str], list[str]]  # the tokens before and after it
 
 
 def alternatives(sentences: list[str], folder: Path) -> list[Network]:
@@ -72,56 +75,90 @@ def kenlm_search(model: Any, weight: float, bonus: float, network: Network) -> s
     return max(beam.values())[1].removesuffix("</s>")
 
 
+def answered(answer: Callable[[], Any]) -> Result:
+    seconds, answers = timed(answer, 2)
+    return Result(seconds, extra={"answers": answers})
+
+
+def compare(
+    report: Report, job: str, theirs: Contestant, ours: Contestant, judge: Callable[[Any], float]
+) -> None:
+    peer, own = (
+        replace(each, quality=100 * judge(each.extra["answers"]))
+        for each in race(theirs, ours, rounds=1)
+    )
+    report.compare(job, "KenLM", peer, {"sklm": own})
+
+
+def kenlm_rescores(folder: Path, weight: float, bonus: float, X: list[Network]) -> Result:
+    search = partial(kenlm_search, load_kenlm(folder), weight, bonus)
+    return answered(lambda: list(map(search, X)))
+
+
+def sklm_rescores(folder: Path, X: list[Network]) -> Result:
+    return answered(partial(joblib.load(folder / "model.joblib").predict, X))
+
+
 def rescoring(report: Report, folder: Path) -> None:
+    from sklm import MarkovLanguageModel, Rescorer
+    from sklm.metrics import word_error_rate
+
     train = [
         text.replace(" ", SPACE) for text in wikitext_sentences("train") if "<unk>" not in text
     ]
-    model = sklm.MarkovLanguageModel(6, tokenizer="char", unknown="token").fit(train)
+    model = MarkovLanguageModel(6, tokenizer="char", unknown="token").fit(train)
     model.to_arpa(folder / "model.arpa")
-    learnt, tested = printable("valid", N_LEARNT), printable("test", N_TESTED)
+    learnt, tested = printable("dev", N_LEARNT), printable("test", N_TESTED)
     networks = alternatives(learnt + tested, folder)
     X, y = networks[N_LEARNT:], [text.replace(" ", SPACE) for text in learnt]
-    rescorer = sklm.Rescorer(model, separator="", beam_width=BEAM).fit(networks[:N_LEARNT], y)
+    rescorer = Rescorer(model, separator="", beam_width=BEAM).fit(networks[:N_LEARNT], y)
+    joblib.dump(rescorer, folder / "model.joblib")
 
-    def result(job: Any) -> Result:
-        seconds, texts = timed(job)
-        spaced = [text.replace(SPACE, " ") for text in texts]
-        return Result(seconds, 100 * word_error_rate(tested, spaced))
+    def errors(texts: list[str]) -> float:
+        return word_error_rate(tested, [text.replace(SPACE, " ") for text in texts])
 
-    alone = result(lambda: ["".join(next(iter(each)) for each in network) for network in X])
-    print(f"Tesseract alone has {alone.quality:.1f}% word errors.")
-    search = partial(kenlm_search, load_kenlm(folder), rescorer.weight_, rescorer.length_bonus_)
-    theirs, ours = result(lambda: list(map(search, X))), result(lambda: rescorer.predict(X))
-    report.compare("confusion networks", "KenLM", theirs, {"sklm": ours})
+    alone = ["".join(next(iter(each)) for each in network) for network in X]
+    print(f"Tesseract alone has {errors(alone):.1%} word errors.")
+    theirs = partial(kenlm_rescores, folder, rescorer.weight_, rescorer.length_bonus_, X)
+    compare(report, "confusion networks", theirs, partial(sklm_rescores, folder, X), errors)
 
 
-def gaps(report: Report, folder: Path) -> None:
-    def tokens(split: str) -> Any:
-        return sklm.Tokenizer().transform(wikitext_sentences(split))
+def kenlm_fills(folder: Path, words: list[str], gaps: list[Gap]) -> Result:
+    model = load_kenlm(folder)
 
-    model = sklm.MarkovLanguageModel(unknown="token").fit(tokens("train"))
-    model.to_arpa(folder / "model.arpa")
-    peer, words, rng = load_kenlm(folder), model.classes_[:-2].tolist(), np.random.default_rng(0)
-    rows = rng.choice([" ".join(row) for row in tokens("test") if len(row) > 8], N_GAPS)
-    cut = [(row[:i], row[i], row[i + 1 :]) for row in map(str.split, rows) for i in [len(row) // 2]]
-
-    def by_kenlm(before: list[str], after: list[str]) -> str:
+    def fill(before: list[str], after: list[str]) -> str:
         left, right = " ".join(before[-2:]), " ".join(after[:2])
-        return max(words, key=lambda word: peer.score(f"{left} {word} {right}", False, False))
+        return max(words, key=lambda word: model.score(f"{left} {word} {right}", False, False))
 
-    def by_sklm(before: list[str], after: list[str]) -> str:
-        return model.fill_gaps([*before, "___", *after])[0].text
+    return answered(lambda: [fill(*gap) for gap in gaps])
 
-    def result(fill: Any) -> Result:
-        seconds, hits = timed(lambda: [fill(before, after) == word for before, word, after in cut])
-        return Result(seconds, 100 * float(np.mean(hits)))
 
-    report.compare(f"{N_GAPS} gaps", "KenLM", result(by_kenlm), {"sklm": result(by_sklm)})
+def sklm_fills(folder: Path, gaps: list[Gap]) -> Result:
+    fill = joblib.load(folder / "model.joblib").fill_gaps
+    return answered(lambda: [fill([*before, "___", *after])[0].text for before, after in gaps])
+
+
+def gap_filling(report: Report, folder: Path) -> None:
+    from sklm import MarkovLanguageModel, Tokenizer
+
+    train, test = (Tokenizer().transform(wikitext_sentences(split)) for split in ("train", "test"))
+    model = MarkovLanguageModel(unknown="token").fit(train)
+    model.to_arpa(folder / "model.arpa")
+    joblib.dump(model, folder / "model.joblib")
+    texts = np.random.default_rng(0).choice([" ".join(row) for row in test if len(row) > 8], N_GAPS)
+    rows = [text.split() for text in texts]
+    gaps = [(row[: len(row) // 2], row[len(row) // 2 + 1 :]) for row in rows]
+
+    def found(fillers: list[str]) -> float:
+        return float(np.equal(fillers, [row[len(row) // 2] for row in rows]).mean())
+
+    theirs = partial(kenlm_fills, folder, model.classes_[:-2].tolist(), gaps)
+    compare(report, f"{N_GAPS} gaps", theirs, partial(sklm_fills, folder, gaps), found)
 
 
 def main() -> None:
     report = Report("Rescoring and gap filling")
     with tempfile.TemporaryDirectory() as folder:
         rescoring(report, Path(folder))
-        gaps(report, Path(folder))
+        gap_filling(report, Path(folder))
     report.show()

@@ -7,17 +7,11 @@ from importlib.resources import files
 from typing import Any
 
 from benchmarks.harness import Report, Result, isolated, peak_mb, race, timed
-from benchmarks.spelling_corpora import (
-    Pairs,
-    ewt_typos,
-    toefl_misspellings,
-    wikipedia_misspellings,
-    wikitext_sentences,
-)
+from benchmarks.spelling_corpora import Pairs, ewt_typos, misspellings, wikitext_sentences
 
 Edits = list[list[tuple[int, int, str]]]
 
-LISTS = {"Wikipedia": (wikipedia_misspellings, 88), "TOEFL-Spell": (toefl_misspellings, 83)}
+LISTS = {"Wikipedia": ("wikipedia", 88), "TOEFL-Spell": ("toefl", 83)}
 _WORD = re.compile(r"(?<![\w'’])[A-Za-z]+(?![\w'’])")
 
 
@@ -29,11 +23,12 @@ def load_symspell() -> Callable[[str], str]:
     return lambda word: speller.lookup(word, Verbosity.TOP, include_unknown=True)[0].term
 
 
-def lone_words(correct: Callable[[list[str]], Any], before: float) -> Result:
+def lone_words(
+    lists: dict[str, Pairs], correct: Callable[[list[str]], Any], before: float
+) -> Result:
     """Correct each list in one batch. ``before`` is the memory that the imports took."""
     results = {}
-    for name, (load, _) in LISTS.items():
-        pairs: Pairs = load()
+    for name, pairs in lists.items():
         seconds, found = timed(partial(correct, [wrong for wrong, _ in pairs]), 2)
         right = sum(word == pair[1] for word, pair in zip(found, pairs, strict=True))
         results[name] = seconds, 100 * right / len(pairs)
@@ -41,18 +36,18 @@ def lone_words(correct: Callable[[list[str]], Any], before: float) -> Result:
     return Result(total, extra={**results, "added": peak_mb() - before})
 
 
-def symspell_words() -> Result:
+def symspell_words(lists: dict[str, Pairs]) -> Result:
     import symspellpy  # noqa: F401
 
     before, correct = peak_mb(), load_symspell()
-    return lone_words(lambda words: list(map(correct, words)), before)
+    return lone_words(lists, lambda words: list(map(correct, words)), before)
 
 
-def sklm_words() -> Result:
+def sklm_words(lists: dict[str, Pairs]) -> Result:
     from sklm import SpellingCorrector
 
     before = peak_mb()
-    return lone_words(SpellingCorrector.pretrained("en").predict, before)
+    return lone_words(lists, SpellingCorrector.pretrained("en").predict, before)
 
 
 def judged(find: Callable[[list[str]], Edits]) -> Result:
@@ -93,8 +88,10 @@ def sklm_sentences(language: str | None) -> Result:
 
 def main() -> None:
     report = Report(__doc__)
-    isolated(sklm_words)  # fills the cache
-    theirs, ours = race(symspell_words, sklm_words, rounds=2)
+    # They are loaded here, since importing sklm would add to the peer's memory.
+    lists = {name: misspellings(source) for name, (source, _) in LISTS.items()}
+    isolated(partial(sklm_words, lists))  # fills the cache
+    theirs, ours = race(partial(symspell_words, lists), partial(sklm_words, lists), rounds=2)
     for name, (_, target) in LISTS.items():
         peer, own = (Result(*each.extra[name], peak_mb=each.peak_mb) for each in (theirs, ours))
         report.compare(f"lone words, {name}", "symspellpy", peer, {"sklm": own})

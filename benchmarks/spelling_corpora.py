@@ -1,6 +1,5 @@
 """Misspellings, and running text with and without them."""
 
-import csv
 import json
 import lzma
 import re
@@ -14,18 +13,11 @@ _TOKEN_SPACE = re.compile(r" @(.)@ | ([,.;:!?%)\]]|'s\b|'t\b)|([(\[$]) ")
 _QUOTATION = re.compile(r'" ([^"]*) "')
 
 
-def wikipedia_misspellings() -> Pairs:
-    lines = data_path("spelling/wikipedia-misspellings.txt").read_text("utf-8").splitlines()
-    return _letters_only([line.split("->") for line in lines])
+def misspellings(name: str) -> Pairs:
+    """Return the pairs of a list that are of letters only, in lower case."""
+    from sklm.datasets import fetch_misspellings
 
-
-def toefl_misspellings() -> Pairs:
-    with data_path("spelling/toefl-spell.tsv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return _letters_only([[r["Misspelling"], r["Correction"]] for r in rows if r["Type"] == "M"])
-
-
-def _letters_only(pairs: list[list[str]]) -> Pairs:
+    pairs = zip(*fetch_misspellings(name, return_X_y=True), strict=True)
     return [(wrong.lower(), right.lower()) for wrong, right in pairs if (wrong + right).isalpha()]
 
 
@@ -43,8 +35,9 @@ def ewt_typos(split: str) -> list[dict[str, Any]]:
 
 def wikitext_sentences(split: str) -> list[str]:
     """Return the sentences of WikiText-2, spaced as in print. Rare words are ``<unk>``."""
-    with lzma.open(data_path(f"wikitext-2/{split}.txt.xz"), "rt", encoding="utf-8") as file:
-        paragraphs = [line.strip() for line in file if not line.startswith(" =")]
+    from sklm.datasets import fetch_wikitext2
+
+    paragraphs = [line.strip() for line in fetch_wikitext2(split).data if not line.startswith(" =")]
     return [
         _TOKEN_SPACE.sub(r"\1\2\3", _QUOTATION.sub(r'"\1"', sentence))
         for paragraph in paragraphs
