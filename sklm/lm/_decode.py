@@ -207,14 +207,14 @@ class _Decoder:
         n_paths = k if bounded else max(k, min(self.beam, _OTHER_BEAM))
         try:
             graph = _searched(self.model, chunk, keeps=posteriors or n_paths > 1)
-            rows, scores, taken, offsets = graph.paths(n_paths)
+            rows, scores, own, offsets = graph.paths(n_paths)
         except OverflowError as error:
             row, numbers = first + error.args[0], self.lattices.numbers
             raise ValueError(
                 f"Row {row if numbers is None else numbers[row]} of X has too many alternatives to "
                 f"search in 1 GB. Split it into sentences{self.advice}."
             ) from None
-        taken = arcs[taken]
+        taken = arcs[own]
         paths = Ragged(taken[taken < len(self.lattices.costs)], offsets - np.arange(len(offsets)))
         if not bounded:
             scores = self._scores_in_full(paths)

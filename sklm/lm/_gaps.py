@@ -48,7 +48,7 @@ class _Beam(NamedTuple):
         )
 
     def take(self, places: Offsets | Ids) -> "_Beam":
-        return _Beam(*(field.take(places, axis=0) for field in self))
+        return _Beam._make(field.take(places, axis=0) for field in self)
 
     def best(self, k: int) -> "_Beam":
         return self.take(top_k(self.scores[None], k)[0])
