@@ -3,8 +3,9 @@
 import inspect
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain, product
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from sklearn.base import BaseEstimator
 
@@ -71,15 +72,14 @@ class Feature(BaseEstimator):
 
     def _stored_params(self) -> dict[str, Any]:
         """Return the parameters as a fitted model keeps them."""
-        return self.get_params(deep=False)
+        return {name: getattr(self, name) for name in sorted(_defaults(cast(type, type(self))))}
 
     def __getstate__(self) -> State:
         return dict(vars(self))
 
     def __setstate__(self, state: State) -> None:
         # A parameter that is newer than the stored feature takes its default.
-        parameters = inspect.signature(type(self)).parameters.values()
-        self.__dict__.update({each.name: each.default for each in parameters} | state)
+        self.__dict__.update(_defaults(cast(type, type(self))) | state)
 
 
 class Atom(Feature):
@@ -265,6 +265,12 @@ def as_feature(feature: Any, parameter: str = "features") -> Feature:
 def check_integers(name: str, values: Any, low: int, high: int) -> list[int]:
     """Return the distinct integers of a parameter that may be one or several."""
     return sorted({check_integer(name, each, low, high) for each in as_list(values) or [values]})
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    """Return the default of each parameter of a class. Asking for its signature is slow."""
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
 
 
 def _parts(feature: Any, kind: type[_Combination]) -> list[Any]:

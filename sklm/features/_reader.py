@@ -1,6 +1,7 @@
 """Settle an estimator's ``features`` and ``context`` against its input."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from sklm.features._extractor import Extractor
@@ -38,7 +39,7 @@ def is_given(cut: Sequence[Batch]) -> bool:
 def make_extractor(features: Any, given: bool) -> Extractor:
     """Return the extractor of a copy of ``features``. Only functions and vectors are shared."""
     if features is None:
-        features = Given() if given else text_features()
+        return _default_extractor(given)
     extractor = Extractor(rebuild(describe(features)))
     if given and extractor.needs_words:
         raise ValueError(
@@ -49,3 +50,8 @@ def make_extractor(features: Any, given: bool) -> Extractor:
     if extractor.given and not given:
         raise ValueError("Given needs each token of X to be a dict of features, but X has text.")
     return extractor
+
+
+@cache
+def _default_extractor(given: bool) -> Extractor:
+    return Extractor(Given() if given else text_features())

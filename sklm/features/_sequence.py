@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections.abc import Collection, Sequence, Set
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from sklm._core.arrays import object_array
+from sklm._core.arrays import Objects, object_array
 from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
 from sklm.features._base import Atom
@@ -49,10 +50,16 @@ class Position(_InSequence):
         ids, limit = tokens.ids, self.limit
         before = np.arange(len(ids.values)) - ids.offsets[:-1].repeat(ids.lengths)
         after = ids.lengths.repeat(ids.lengths) - 1 - before
-        starts = [[str(place)] for place in range(limit)] + [[]]
-        ends = [[str(-1 - place)] for place in range(limit)] + [[]]
-        results = object_array(start + end for start in starts for end in ends)
-        return results[np.minimum(before, limit) * (limit + 1) + np.minimum(after, limit)].tolist()
+        return _positions(limit)[np.minimum(before, limit), np.minimum(after, limit)].tolist()
+
+
+@cache
+def _positions(limit: int) -> Objects:
+    """Return the result for each number of tokens before, and after, up to a limit."""
+    starts = [(str(place),) for place in range(limit)]
+    ends = [(str(-1 - place),) for place in range(limit)]
+    results = object_array(start + end for start in [*starts, ()] for end in [*ends, ()])
+    return results.reshape(limit + 1, limit + 1)
 
 
 @public("sklm.features")

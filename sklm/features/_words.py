@@ -178,7 +178,12 @@ class _Affix(Atom):
 
     def _templates(self) -> list[Template]:
         check_flag("bare", self.bare)
-        return [(Factor(copy(self).set_params(lengths=n), 0),) for n in _lengths(self.lengths)]
+        return [(Factor(self._of_length(n), 0),) for n in _lengths(self.lengths)]
+
+    def _of_length(self, length: int) -> Atom:
+        atom = copy(self)
+        atom.lengths = length
+        return atom
 
     def _of_words(self, words: Words) -> list[Any]:
         return affixes(words.bare if self.bare else words.lower, self.lengths, self._at_end)

@@ -59,3 +59,10 @@ def test_scores_are_the_sums_of_the_named_weights(name, fitted_on):
             ]
             scores = tagger._map(lambda lattice, _: lattice.emissions, tagger._batches(given))
             assert_allclose(np.vstack(list(scores)), expected, atol=1e-4)
+
+
+def test_a_huge_cross_of_known_attributes_is_refused():
+    letters = Function(list, "letter")
+    tagger = CRFTagger(letters * letters).fit(["a b"], [["A", "B"]])
+    with pytest.raises(ValueError, match="A cross gives one token more than"):
+        tagger.predict(["a" * 3000])
