@@ -1,5 +1,7 @@
 """Sphinx settings. Neither building the site nor reading it needs the network."""
 
+from sphinx_gallery.sorting import ExplicitOrder
+
 import sklm
 
 project = "sklm"
@@ -27,11 +29,23 @@ mathmpl_srcset = ["2x"]
 plot_formats = [("png", 150)]
 plot_html_show_formats = plot_html_show_source_link = False
 
+# The tutorials of each subject, in the order of the guide. Any other comes last.
+TUTORIALS = """
+    autocomplete grid_search generating gap_filling
+    word_vectors word_vectors_classification
+    tagging product_parser person_names us_addresses world_addresses product_queries
+    comparing_taggers from_crfsuite
+    language_from_scratch language_dataframe language_text_length
+    spelling rescoring phrases park_names protein_family
+"""
+
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "tutorials",
     "ignore_pattern": r"corpora\.py",  # imported by the tutorials
-    "within_subsection_order": "FileNameSortKey",
+    "within_subsection_order": ExplicitOrder(
+        [*(f"plot_{name}.py" for name in TUTORIALS.split()), "*"]
+    ),
     "download_all_examples": False,
     "write_computation_times": False,
     "show_signature": False,
@@ -40,6 +54,7 @@ sphinx_gallery_conf = {
 
 html_theme = "pydata_sphinx_theme"
 html_title = "sklm"
+html_theme_options = {"navbar_persistent": ["search-button"]}  # a search field wraps the header
 html_static_path = ["_static"]
 html_css_files = ["sklm.css"]
 html_show_sourcelink = False

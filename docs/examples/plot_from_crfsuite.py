@@ -86,28 +86,4 @@ plt.show()
 # %%
 # These are single runs on little data. :doc:`/benchmarks` has measurements on whole corpora.
 #
-# What things are called
-# ----------------------
-# .. list-table::
-#    :header-rows: 1
-#
-#    * - sklearn-crfsuite
-#      - sklm
-#    * - ``max_iterations``
-#      - ``max_iter``
-#    * - ``algorithm``
-#      - ``solver``, or ``algorithm`` of :ref:`CRFSuiteTagger <crfsuite>`
-#    * - ``fit(X, y, X_dev, y_dev)``
-#      - ``fit(X, y, X_val=, y_val=)``, with ``early_stopping=True``
-#    * - ``predict_single(x)``
-#      - ``predict([x])[0]``
-#    * - ``predict_marginals``
-#      - ``predict_proba``: arrays, with columns as in ``classes_``
-#    * - ``state_features_``
-#      - ``strongest_weights``
-#    * - ``transition_features_``
-#      - ``transitions_``
-#    * - ``metrics.flat_f1_score``
-#      - :func:`sklm.metrics.token_f1`
-#    * - ``metrics.flat_classification_report``
-#      - :func:`sklm.metrics.token_report`
+# :ref:`other_libraries` has the sklm name of each parameter, method and metric.

@@ -36,7 +36,7 @@ for ax, (scoring, title) in zip(axes, titles.items(), strict=True):
     best = pd.DataFrame(detector.set_params(scoring=scoring).partial_fit([]).phrases_[:12])
     ax.barh(best["text"], best["score"])
     ax.set_xlabel(title)
-    ax.locator_params(axis="x", nbins=3)
+    ax.locator_params(axis="x", nbins=2)
     ax.invert_yaxis()
 plt.show()
 

@@ -1,6 +1,6 @@
 """
-Correcting spelling and OCR
-===========================
+Mending scanned text
+====================
 
 Mend the text of a poor scanner, learn its habits from a few proofread lines, and pick a threshold.
 """

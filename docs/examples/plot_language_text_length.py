@@ -1,6 +1,6 @@
 """
-Accuracy against the length of the text
-=======================================
+Detecting the language of short texts
+=====================================
 
 See how many words the pretrained detector needs, and which languages it confuses.
 """

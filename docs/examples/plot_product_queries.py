@@ -57,8 +57,9 @@ query = "teal stainless steel water bottle for kids"
 tagger.parse([query])[0]
 
 # %%
-# Doubtful spans are mostly wrong, so dropping them raises precision by more than it lowers recall.
-print([span.text for span in tagger.parse([query])[0] if span.confidence >= 0.4])
+# Each span has a confidence. To trade recall for precision, drop those below a threshold.
+for span in tagger.parse([query])[0]:
+    print(f"{span.confidence:.2f}  {span.text}")
 
 # %%
 # A query often has more than one fair reading. A search engine can try the best few.

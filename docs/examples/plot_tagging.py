@@ -11,11 +11,11 @@ Train a hidden Markov model, see where it hesitates, and correct it.
 # The sentences are few and model-labelled, so the accuracy says little about real text. For a
 # treebank, get ``X`` and ``y`` from :func:`sklm.io.read_conllu` instead.
 import matplotlib.pyplot as plt
-import numpy as np
 from sklearn.model_selection import cross_val_score
 
 from sklm import HMMTagger
 from sklm.datasets import load_tagged_sentences
+from sklm.plot import MarginalDisplay
 
 X, y = load_tagged_sentences()
 for order in (1, 2):
@@ -33,22 +33,11 @@ print(*(f"{token}/{tag}" for token, tag in zip(tokens, tagger.predict([tokens])[
 # %%
 # See the doubt
 # -------------
-# ``predict_proba`` gives each tag's probability at each token. Words with a star were not in the
-# training data, so the tagger goes by their shape, their ending and their neighbours.
-sentence = "Ingrid quietly sketched the rusty boats near Bergen ."
-tokens = sentence.split()
-proba = tagger.predict_proba([tokens])[0].T
-shown = proba.max(axis=1) >= 0.02
-
-fig, ax = plt.subplots(figsize=(8.5, 4), layout="constrained")
-image = ax.imshow(proba[shown], cmap="Blues", vmin=0, vmax=1, aspect="auto")
-for (row, column), p in np.ndenumerate(proba[shown]):
-    if p >= 0.02:
-        ax.text(column, row, f"{p:.2f}", ha="center", va="center", color="w" if p > 0.6 else "k")
-labels = [token if token in tagger.vocabulary_ else f"{token}*" for token in tokens]
-ax.set_xticks(range(len(tokens)), labels, parse_math=False)
-ax.set_yticks(range(shown.sum()), tagger.classes_[shown])
-fig.colorbar(image, label="Probability of the tag")
+# ``predict_proba`` gives each tag's probability at each token, and the display draws them. A word
+# that was not in the training data is judged by its shape, its ending and its neighbours.
+tokens = ["Ingrid", "quietly", "sketched", "the", "rusty", "boats", "near", "Bergen", "."]
+print("Never seen:", *(token for token in tokens if token not in tagger.vocabulary_))
+MarginalDisplay.from_estimator(tagger, [tokens])
 plt.show()
 
 # %%

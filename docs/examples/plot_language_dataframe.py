@@ -19,7 +19,7 @@ detector = LanguageDetector.pretrained(["de", "en", "es", "fr", "it", "pt"], ver
 comments = pd.DataFrame(
     {
         "text": [
-            "Arrived on time, works well 👍",
+            "Arrived on time, works well :-)",
             "LIVRAISON TRÈS RAPIDE",
             "Leider zu klein: https://example.com/size-chart",
             "No lo recomiendo",
@@ -39,13 +39,14 @@ comments = pd.DataFrame(
 # ambiguous ``ok``, on Finnish, which it does not know, and on the rows without words.
 texts = comments["text"].fillna("")
 comments["language"] = detector.set_params(threshold=0.5).predict(texts)
-comments["confidence"] = detector.confidence(texts).round(2)
-comments  # noqa: B018
+comments["confidence"] = detector.confidence(texts)
+comments.round(2)
 
 # %%
-# ``predict_proba`` shows which languages compete.
-shares = pd.DataFrame(detector.predict_proba(texts), texts.str[:26], detector.classes_).iloc[:7]
-fig, ax = plt.subplots(figsize=(7.5, 2.8), layout="constrained")
+# ``predict_proba`` shows which languages compete. It assumes that a text is in one of them, so it
+# is sure of a wrong one for the Finnish, where ``confidence`` is not.
+shares = pd.DataFrame(detector.predict_proba(texts), texts, detector.classes_).iloc[:7]
+fig, ax = plt.subplots(figsize=(8.5, 2.8), layout="constrained")
 shares.plot.barh(stacked=True, ax=ax, xlim=(0, 1), xlabel="Probability", ylabel="")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 ax.invert_yaxis()
