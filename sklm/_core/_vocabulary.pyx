@@ -8,10 +8,11 @@ import numpy as np
 from sklm._core.storage import require, stored_array, stored_offsets
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, UINT32_MAX
 from libc.string cimport memcmp, memcpy
-from libcpp.algorithm cimport sort
+from libcpp.algorithm cimport nth_element, sort
 from libcpp.utility cimport pair
 
 from sklm._core cimport simd
@@ -31,6 +32,8 @@ cdef extern from * nogil:
     """
     # As NumPy does for its arrays. Lookups in a large table otherwise wait for address translation.
     void prefer_huge_pages "sklm_prefer_huge_pages"(void* start, size_t size)
+
+ctypedef pair[uint64_t, int32_t] Item  # some digits of a token, and its id
 
 # Models number their own symbols, such as the end of a sequence, after the last token.
 cdef int32_t MAX_SIZE = INT32_MAX // 2
@@ -60,6 +63,18 @@ cdef inline uint64_t digits_of(Key key, size_t start) noexcept nogil:
     for i in range(min(size, <size_t>7)):
         digits |= <uint64_t><uint8_t>key.data[start + i] << 8 * (7 - i)
     return digits
+
+
+cdef int sort_items(Item* items, size_t size) except -1 nogil:
+    """Sort, but halve a long array first, so that Ctrl-C need not wait for the whole."""
+    if size <= 1 << 19:
+        sort(items, items + size)
+        return 0
+    nth_element(items, items + size // 2, items + size)
+    with gil:
+        PyErr_CheckSignals()
+    sort_items(items, size // 2)
+    return sort_items(items + size // 2, size - size // 2)
 
 
 cdef inline uint64_t mix(uint64_t value) noexcept nogil:
@@ -246,14 +261,14 @@ cdef class Vocabulary:
 
     def order(self):
         """Return the ids in the order that Python sorts their tokens, which UTF-8 keeps."""
-        cdef vector[pair[uint64_t, int32_t]] items
+        cdef vector[Item] items
         cdef vector[pair[size_t, size_t]] runs, ties  # of items that agree in their first bytes
         cdef size_t i, start, stop, first, depth = 0
         result = np.empty(self.size(), np.int32)
         cdef int32_t[::1] ids = result
         with nogil:
             for i in range(<size_t>ids.shape[0]):
-                items.push_back(pair[uint64_t, int32_t](0, <int32_t>i))
+                items.push_back(Item(0, <int32_t>i))
             runs.push_back(pair[size_t, size_t](0, items.size()))
             while not runs.empty():
                 for run in runs:
@@ -261,7 +276,7 @@ cdef class Vocabulary:
                     for i in range(start, stop):
                         poll(i)
                         items[i].first = digits_of(self.key(items[i].second), depth)
-                    sort(items.begin() + start, items.begin() + stop)
+                    sort_items(items.data() + start, stop - start)
                     first = start
                     for i in range(start + 1, stop + 1):
                         if i == stop or items[i].first != items[first].first:

@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from sklm._core cimport simd
+from sklm._core.interrupt cimport poll
 from sklm._core.simd cimport Doubles
-
 
 cdef struct Graph:
     Py_ssize_t n_tags
@@ -45,9 +45,9 @@ cdef inline Py_ssize_t matrix_at(const Graph* g, const Trellis* t, Py_ssize_t st
     return t.steps[step] * g.n_states * g.width if t.steps != NULL else 0
 
 
-cdef inline int spend(const Graph* g, Trellis* t, Py_ssize_t effort) except -1 nogil:
-    """Account for one step, and let Ctrl-C through about ten times a second."""
-    t.work += effort * g.n_states * g.width
+cdef inline int account(Trellis* t, Py_ssize_t work) except -1 nogil:
+    """Count operations, and let Ctrl-C through about ten times a second."""
+    t.work += work
     if t.work > 1 << 27:
         t.work = 0
         with gil:
@@ -55,10 +55,25 @@ cdef inline int spend(const Graph* g, Trellis* t, Py_ssize_t effort) except -1 n
     return 0
 
 
+cdef inline int spend(const Graph* g, Trellis* t, Py_ssize_t effort) except -1 nogil:
+    """Account for one step, from every state to every tag."""
+    return account(t, effort * g.n_states * g.width)
+
+
 cdef inline void fill(double* row, Py_ssize_t size, double value) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(0, size, 8):
         simd.store(row + j, simd.fill(value))
+
+
+cdef inline int fill_rows(Trellis* t, double* rows, Py_ssize_t size, double value) except -1 nogil:
+    cdef Py_ssize_t part
+    while size > 0:
+        part = min(size, <Py_ssize_t>1 << 20)
+        fill(rows, part, value)
+        account(t, 8 * part)
+        rows, size = rows + part, size - part
+    return 0
 
 
 cdef inline void vector_times_matrix(
@@ -95,13 +110,15 @@ cdef inline double log_add(double a, double b) noexcept nogil:
     return a if b == -INFINITY else a + log1p(exp(b - a))
 
 
-cdef inline void load_emissions(const Graph* g, Trellis* t) noexcept nogil:
+cdef inline int load_emissions(const Graph* g, Trellis* t) except -1 nogil:
     """Copy the emission scores into padded rows, and add a row in which only the end is open."""
     cdef Py_ssize_t i
-    fill(t.local, (t.length + 1) * g.width, -INFINITY)
+    fill_rows(t, t.local, (t.length + 1) * g.width, -INFINITY)
     for i in range(t.length):
+        poll(i)
         memcpy(t.local + i * g.width, t.emissions + i * t.pitch, g.n_tags * sizeof(double))
     t.local[t.length * g.width + g.n_tags] = 0
+    return 0
 
 
 cdef inline double viterbi(const Graph* g, Trellis* t) except? -1 nogil:
@@ -157,6 +174,7 @@ cdef inline double scaled_forward(const Graph* g, Trellis* t) except? -1 nogil:
     cdef double top, total, product = 1, log_z = 0
     cdef Doubles pack, totals
     for i in range(t.length + 1):
+        poll(i)
         local = t.local + i * g.width
         pack = simd.load(local)
         for j in range(8, g.width, 8):
@@ -218,7 +236,7 @@ cdef inline bint scaled_backward(const Graph* g, Trellis* t) except -1 nogil:
     cdef double* before
     cdef double* after
     cdef Doubles pack, totals = simd.fill(0)
-    fill(t.beta, (t.length + 2) * g.stride, 0)
+    fill_rows(t, t.beta, (t.length + 2) * g.stride, 0)
     fill(t.scratch, g.width, 0)
     t.beta[(t.length + 1) * g.stride + g.boundary] = 1
     for i in range(t.length, -1, -1):
@@ -255,8 +273,8 @@ cdef inline double log_forward_backward(const Graph* g, Trellis* t) except? -1 n
     cdef Py_ssize_t i, group, state, tag, source, target
     cdef const double* scores
     cdef double log_z
-    fill(t.alpha, (t.length + 2) * g.stride, -INFINITY)
-    fill(t.beta, (t.length + 2) * g.stride, -INFINITY)
+    fill_rows(t, t.alpha, (t.length + 2) * g.stride, -INFINITY)
+    fill_rows(t, t.beta, (t.length + 2) * g.stride, -INFINITY)
     t.alpha[g.boundary] = 0
     for i in range(t.length + 1):
         spend(g, t, 32)
@@ -310,14 +328,15 @@ cdef inline double probability(const Trellis* t, double forward, double backward
     return exp(forward + backward) if t.in_logs else forward * backward
 
 
-cdef inline void add_marginals(
+cdef inline int add_marginals(
     const Graph* g, const Trellis* t, double weight, double* out, Py_ssize_t pitch
-) noexcept nogil:
+) except -1 nogil:
     """After `forward_backward`, add each tag's weighted probability to each token's row."""
     cdef Py_ssize_t i, state
     cdef const double* alpha
     cdef const double* beta
     for i in range(t.length):
+        poll(i)
         alpha, beta = t.alpha + (i + 1) * g.stride, t.beta + (i + 1) * g.stride
         if g.n_groups == 1 and not t.in_logs:
             for state in range(g.n_tags):
@@ -327,11 +346,12 @@ cdef inline void add_marginals(
                 if state != g.boundary:
                     out[g.last_tags[state]] += weight * probability(t, alpha[state], beta[state])
         out += pitch
+    return 0
 
 
-cdef inline void add_step_counts(
+cdef inline int add_step_counts(
     const Graph* g, Trellis* t, double weight, double* counts
-) noexcept nogil:
+) except -1 nogil:
     """After `forward_backward` on a first-order graph, add how often each step is expected.
 
     `counts` has the shape of the scores. This uses up `local`.
@@ -341,6 +361,7 @@ cdef inline void add_step_counts(
     cdef Doubles total
     cdef Doubles local, beta
     for i in range(0, (t.length + 1) * g.width, 8):  # width and stride are equal
+        poll(i >> 3)
         local, beta = simd.load(ahead + i), simd.load(t.beta + g.width + i)
         simd.store(ahead + i, simd.add(local, beta) if t.in_logs else simd.mul(local, beta))
     while start <= t.length:
@@ -348,6 +369,7 @@ cdef inline void add_step_counts(
         while stop <= t.length and matrix_at(g, t, stop) == matrix_at(g, t, start):
             stop += 1
         for state in range(g.n_states):
+            account(t, (stop - start) * g.width * (32 if t.in_logs else 1))
             cell = matrix_at(g, t, start) + state * g.width
             if t.in_logs:
                 for i in range(start, stop):
@@ -368,3 +390,4 @@ cdef inline void add_step_counts(
                     simd.fma(total, simd.fill(weight), simd.load(counts + cell + j)),
                 )
         start = stop
+    return 0

@@ -71,3 +71,8 @@ def test_take_and_absorb():
 def test_order_is_pythons(words):
     vocabulary = Vocabulary(words)
     assert list(vocabulary.take(vocabulary.order()).words) == sorted(set(words))
+
+
+def test_the_order_of_many_words_is_found_in_halves():
+    words = list(map(str, np.random.default_rng(0).permutation(600_000).tolist()))
+    assert [words[i] for i in Vocabulary(words).order().tolist()] == sorted(words)

@@ -67,8 +67,8 @@ def test_an_interrupt_anywhere_leaves_the_earlier_model(case):
 @pytest.mark.slow
 @each_learner
 def test_a_large_fit_heeds_ctrl_c_every_second(case):
-    # CRFsuite heeds a signal only between its passes, which take longer the more data there is.
-    X, y = large_data(case.family, 10_000 if case.cls is CRFSuiteTagger else 1_000_000, 20)
-    estimator = brief(case)
-    seconds, place = longest_deafness(lambda: estimator.fit(X, y))
-    assert seconds < 1, place
+    # CRFsuite trains in this process at the first size, and in another at the second.
+    for n_tokens in (10_000, 100_000) if case.cls is CRFSuiteTagger else (1_000_000,):
+        X, y = large_data(case.family, n_tokens, 20)
+        seconds, place = longest_deafness(partial(brief(case).fit, X, y))
+        assert seconds < 1, place
