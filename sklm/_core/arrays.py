@@ -96,6 +96,11 @@ class Ragged(NamedTuple):
         shifts = (self.offsets[rows] - offsets[:-1]).repeat(lengths)
         return Ragged(np.arange(len(shifts)) + shifts, offsets)
 
+    def take(self, rows: NDArray[Any]) -> "Ragged":
+        """Return some rows, in a given order."""
+        places = self.positions(rows)
+        return places.with_values(self.values[places.values])
+
     def shifted(self, offset: int, outside: int) -> NDArray[Any]:
         """Return the value ``offset`` places after each one, or ``outside`` past its row's ends."""
         values = np.roll(self.values, -offset)

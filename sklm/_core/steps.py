@@ -42,7 +42,7 @@ def expand(values: Array, places: NDArray[np.bool_]) -> Array:
     """Return an array that has the values where ``places`` is true, and is unset elsewhere."""
     result, used = np.empty(len(places), values.dtype), 0
     for step in steps(len(places)):
-        size = np.count_nonzero(places[step])
+        size = int(np.count_nonzero(places[step]))
         result[step][places[step]] = values[used : used + size]
         used += size
     return result

@@ -12,7 +12,7 @@ from sklm.correction._channel import Channel
 from sklm.correction._lexicon import Lexicon
 from sklm.correction._search import Searcher
 from sklm.correction._word_trie import WordTrie
-from sklm.lm._decode import take_rows, tokens_along
+from sklm.lm._decode import tokens_along
 from sklm.lm._spelling import code_points
 
 RAREST_SUGGESTED = 1e-7  # a rarer word is left as it is, but is put in the place of no other
@@ -39,7 +39,7 @@ class Candidates(NamedTuple):
 
     def take(self, which: NDArray[np.integer]) -> "Candidates":
         """Return some of the candidates, in a given order."""
-        return Candidates(self.rows[which], take_rows(self.words, which), self.costs[which])
+        return Candidates(self.rows[which], self.words.take(which), self.costs[which])
 
 
 class Strings(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Objects, Offsets, Ragged
 from sklm.correction._rescoring_input import Networks
-from sklm.lm._decode import Decoded, Lattices, decode, take_rows, tokens_along
+from sklm.lm._decode import Decoded, Lattices, decode, tokens_along
 from sklm.lm._model import Predictor
 from sklm.lm._queries import IMPOSSIBLE
 from sklm.text._batches import batches
@@ -70,7 +70,7 @@ class NetworkSearch:
                 raise
             row = numbers[ids == int(place[1])].min()
             raise ValueError(f"Row {row}{message[place.end() :]}") from None
-        return take_rows(Ragged.concatenate(parts), ids)
+        return Ragged.concatenate(parts).take(ids)
 
     def _with_separators(self, networks: Networks) -> tuple[Networks, Lattices]:
         """Return arcs for a character model, which also reads what separates two positions.

@@ -20,7 +20,7 @@ from sklm.correction._lexicon import Lexicon, WordCounts
 from sklm.correction._orthography import Orthography, is_word, which_are
 from sklm.correction._page import Page
 from sklm.lm import IndependentLanguageModel
-from sklm.lm._decode import Lattices, decode, take_rows, tokens_along
+from sklm.lm._decode import Lattices, decode, tokens_along
 from sklm.lm._model import Predictor
 
 # A candidate is dropped if it is this far behind the best, before its context is looked at.
@@ -239,7 +239,7 @@ def _at_tokens(
     """Copy the candidates of each distinct string to the tokens at which it occurs."""
     order = found.rows.argsort(kind="stable")
     by_string = Ragged.from_lengths(order, np.bincount(found.rows, minlength=n_strings))
-    by_token = take_rows(by_string, strings)
+    by_token = by_string.take(strings)
     return found.take(by_token.values)._replace(rows=tokens.repeat(by_token.lengths))
 
 

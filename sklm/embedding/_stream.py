@@ -110,7 +110,6 @@ class Stream:
             lengths = np.frombuffer(self._file.read(8 * n_rows), np.int64)
             ids = np.frombuffer(self._file.read(4 * n_tokens), np.int32)
             order = rng.permutation(n_rows)
-            places = Ragged.from_lengths(ids, lengths).positions(order)
-            sequences = places.with_values(symbols[ids[places.values]])
+            sequences = Ragged.from_lengths(symbols[ids], lengths).take(order)
             framed = sequences.framed([n_words + 2], [n_words])
             yield Block(framed, (scale * weights[order]).astype(np.float32))

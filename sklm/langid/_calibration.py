@@ -41,10 +41,10 @@ def calibrate(evidence: Evidence, ngram: int, n_jobs: int | None) -> Temperature
         return Temperature()
     no_rows = np.empty((0, n_labels + 1), np.uint8)
     scorer = Scorer(rest, Spellings.fit(rest, ngram, n_jobs, 0), no_rows)
-    places = texts.positions(rows)
-    costs = np.empty((len(places.values), n_labels + 1), np.uint8)
-    scorer.price_words(texts.values[places.values], costs)
-    parts = _pieces(places.with_values(costs[:, :-1]))
+    words = texts.take(rows)
+    costs = np.empty((len(words.values), n_labels + 1), np.uint8)
+    scorer.price_words(words.values, costs)
+    parts = _pieces(words.with_values(costs[:, :-1]))
     totals, n_words, sources = map(np.concatenate, zip(*parts, strict=True))
     shares = np.bincount(labels[rows], weights[rows] / weights[rows].mean(), n_labels) + 1
     # Whole texts count as much as all their pieces, since those to come will be like them.

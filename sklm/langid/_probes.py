@@ -47,9 +47,8 @@ class Probes(NamedTuple):
         drawn = np.flatnonzero(hashes <= min(np.unique(hashes)[:_MAX_TEXTS][-1], _LARGEST_HASH))
         pairs = np.stack([hashes[drawn], labels[rows[drawn]].astype(np.uint64)], axis=1)
         _, firsts, copies = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-        kept = heads.positions(drawn[firsts])
         return cls(
-            kept.with_values(heads.values[kept.values]),
+            heads.take(drawn[firsts]),
             labels[rows[drawn[firsts]]],
             np.bincount(copies.ravel(), weights[rows[drawn]]).astype(np.float64),
         )

@@ -123,15 +123,9 @@ def decode(
     return Decoded(ranked.offsets, Ragged.concatenate(paths), ranked.values, shares)
 
 
-def take_rows(ragged: Ragged, rows: NDArray[Any]) -> Ragged:
-    """Return some rows, in a given order."""
-    places = ragged.positions(rows)
-    return places.with_values(ragged.values[places.values])
-
-
 def tokens_along(tokens: Ragged, paths: Ragged) -> Ragged:
     """Return the tokens of each path, given those of each arc."""
-    by_arc = take_rows(tokens, paths.values)
+    by_arc = tokens.take(paths.values)
     return Ragged(by_arc.values, by_arc.offsets[paths.offsets])
 
 
@@ -221,7 +215,7 @@ class _Decoder:
             order = np.lexsort((-scores, rows))
             order = order[np.arange(len(rows)) - rows.searchsorted(rows) < k]
             rows, scores = rows[order], scores[order]
-            paths = take_rows(paths, order)
+            paths = paths.take(order)
         shares = graph.posteriors(len(arcs)) if posteriors else np.empty(0)
         return arcs, Decoded(rows.searchsorted(np.arange(stop - first + 1)), paths, scores, shares)
 

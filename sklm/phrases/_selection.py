@@ -56,11 +56,10 @@ class Criteria:
         frequencies = np.concatenate([runs.frequencies(0, runs.length) for runs in found])
         order = np.lexsort((-frequencies, -scores))[: self.max_phrases]
         phrases = Ragged.concatenate([Ragged.from_matrix(runs.tokens) for runs in found])
-        positions = phrases.positions(order)
-        ids = phrases.values[positions.values]
+        ids, offsets = phrases.take(order)
         used = np.zeros(len(counts.vocabulary), bool)
         used[ids] = True
-        ranked = positions.with_values((used.cumsum(dtype=np.int32) - 1)[ids])
+        ranked = Ragged((used.cumsum(dtype=np.int32) - 1)[ids], offsets)
         return PhraseTable(
             counts.vocabulary.subset(used), ranked, scores[order], frequencies[order]
         )

@@ -16,10 +16,9 @@ from sklm._core.storage import public
 from sklm._core.threads import thread_map
 from sklm.tagging._constraints import allowed_steps
 from sklm.tagging._model import Scorer
-from sklm.tagging._training import fill_absent, optional_rows
-from sklm.text import Span, Spans
 from sklm.text._batches import Batch, batches
-from sklm.text._tags import FREE, UNSEEN, flatten_tags, tag_rows
+from sklm.text._highlight import Spans, spans_of
+from sklm.text._tags import FREE, UNSEEN, fill_absent, flatten_tags, optional_rows, tag_rows
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 S = TypeVar("S", bound=Scorer)
@@ -200,12 +199,7 @@ class Tagger(Estimator[S]):
             for row, first, (a, b) in zip(
                 batch.rows, lattice.offsets.tolist(), ranges, strict=False
             ):
-                text, offsets = splitter.locate_row(row)
-                spans = []
-                for start, stop, label, confidence in found[a:b]:
-                    start, end = offsets[start - first][0], offsets[stop - first - 1][1]
-                    spans.append(Span(scheme.names[label], text[start:end], start, end, confidence))
-                yield Spans(spans, text)
+                yield spans_of(found[a:b], scheme.names, *splitter.locate_row(row), first)
 
         return self._collect(lambda *work: list(find(*work)), X, known)
 

@@ -19,7 +19,7 @@ from sklm._core.arrays import Floats, Ids, Mask, Offsets, aligned_empty, log
 from sklm._core.cpu import load_kernels
 from sklm._core.lattice import Transitions
 from sklm._core.threads import thread_map
-from sklm.tagging._training import TaggedCorpus
+from sklm.tagging._hmm_corpus import TaggedCorpus
 
 if TYPE_CHECKING:
     from sklm.tagging import _baum_welch_kernels as kernels

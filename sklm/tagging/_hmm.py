@@ -19,12 +19,12 @@ from sklm._core.threads import count_threads
 from sklm.tagging._base import score_paths
 from sklm.tagging._bootstrap import BootstrappingTagger
 from sklm.tagging._constraints import allowed_steps
+from sklm.tagging._hmm_corpus import read_tagged
 from sklm.tagging._hmm_counts import HMMCounts
 from sklm.tagging._hmm_guesser import MAX_SUFFIX
 from sklm.tagging._hmm_learner import Learner
 from sklm.tagging._hmm_lists import MAX_WEIGHT, Lists, Patterns, pack, unpack
 from sklm.tagging._hmm_model import HMM
-from sklm.tagging._training import read_tagged
 from sklm.text._tags import MAX_TAGS, Tag
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 

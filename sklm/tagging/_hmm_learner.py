@@ -10,12 +10,12 @@ from sklm._core.arrays import Floats, Mask
 from sklm._core.progress import progress
 from sklm.tagging._baum_welch import BaumWelch, Run, Tables
 from sklm.tagging._constraints import allowed_steps
+from sklm.tagging._hmm_corpus import TaggedCorpus
 from sklm.tagging._hmm_counts import HMMCounts, Tally
 from sklm.tagging._hmm_emissions import Emissions
 from sklm.tagging._hmm_lists import Lists
 from sklm.tagging._hmm_model import HMM, Convergence
 from sklm.tagging._hmm_transitions import TagChain, step_counts
-from sklm.tagging._training import TaggedCorpus
 from sklm.text._corpus import NO_TOKENS
 from sklm.text._tags import TagSet
 

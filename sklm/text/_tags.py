@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sklm._core.arrays import Ids, Offsets, Ragged, object_array
+from sklm._core.arrays import Ids, Mask, Offsets, Ragged, object_array
 from sklm._core.storage import require
 from sklm.text._batches import as_list
 
@@ -108,3 +108,18 @@ def flatten_tags(
             f"{position - offsets[row]}. Give a string or an integer."
         )
     return tags
+
+
+def optional_rows(y: Any, n_sequences: int, name: str) -> tuple[list[list[Any]], Mask]:
+    """Return the rows of tags, and which of them were given as None and are empty for now."""
+    given = as_list(y)
+    filled = y if given is None else [[] if row is None else row for row in given]
+    rows = tag_rows(filled, n_sequences, name)
+    return rows, np.array([row is None for row in given or ()], bool)
+
+
+def fill_absent(rows: list[list[Any]], absent: Mask, offsets: Offsets) -> list[list[Any]]:
+    """Give each absent row a None for each of its tokens."""
+    for row in np.flatnonzero(absent).tolist():
+        rows[row] = [None] * (offsets[row + 1] - offsets[row])
+    return rows

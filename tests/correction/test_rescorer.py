@@ -232,7 +232,7 @@ def test_a_bad_fit_is_explained(params, arguments, message):
 def test_too_long_a_text_is_named_by_its_row(model, monkeypatch):
     monkeypatch.setattr(_batches, "MAX_ROW_LENGTH", 100)
     X = [[["tea", "ice"], ["is", "it"]]] * 7 + [[["tea"], ["is", "x" * 101]]]
-    with pytest.raises(ValueError, match="Row 7 of X has 101 characters"):
+    with pytest.raises(ValueError, match="Row 7 of X has more than 100 characters"):
         Rescorer(model).fit(X, ["tea is"] * 8)
 
 

@@ -104,8 +104,7 @@ def test_the_order_and_counts_of_a_file(tmp_path):
 
 def assert_refuses_last_row(case, row, message):
     estimator, X = case.fitted(), [*case.family.X[:-1], row]
-    # The rescorer's row is one of alternatives, and it numbers those that it tokenizes.
-    message = f"Row 11 .*{message}" if case.family.takes_sequences else message
+    message = f"Row 11 .*{message}"
     if get_tags(estimator).requires_fit:
         with refused(message):
             estimator.fit(X, case.family.y)
@@ -178,7 +177,7 @@ def test_a_long_sequence_works_and_heeds_ctrl_c(case, n_tokens):
     estimator = brief(case)
     if case.cls is sklm.EmbeddingLanguageModel:  # whose every score is a sum over the vocabulary
         estimator.set_params(min_count=n_tokens // 2000)
-    if case.cls in (sklm.CRFSuiteTagger, sklm.TokenFeaturizer):  # which make a dict for each token
+    if case.cls in (sklm.CRFSuiteTagger, sklm.TokenFeaturizer):  # whose dicts take minutes to make
         estimator.set_params(features=Lower())
     if case.cls is sklm.CRFSuiteTagger:  # which learns next to nothing in two passes
         estimator.set_params(max_iter=15)
@@ -197,5 +196,4 @@ def test_a_long_sequence_works_and_heeds_ctrl_c(case, n_tokens):
     if "score_tokens" in answers:
         assert len(answers["score_tokens"][0]) == n_tokens + 1
         assert answers["score_tokens"][0].sum() == pytest.approx(answers["score_samples"][0])
-    if case.cls is not sklm.CRFSuiteTagger:  # CRFsuite heeds no signal within a sequence or a pass
-        assert seconds < 1, place
+    assert seconds < 1, place

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklm._core.arrays import Mask, Offsets, Ragged
-from sklm.text._batches import as_list
 from sklm.text._corpus import Corpus, read_corpus
 from sklm.text._splitter import Splitter
-from sklm.text._tags import FREE, TagSet, flatten_tags, tag_rows
+from sklm.text._tags import FREE, TagSet, fill_absent, flatten_tags, optional_rows
 
 
 class TaggedCorpus(NamedTuple):
@@ -55,18 +54,3 @@ def read_tagged(
     counted = True if corpus.weights is None else corpus.weights > 0
     lacking = sequences.with_values(ids == FREE).sums() > 0
     return whole.select(counted & ~lacking), whole.select(counted & lacking)
-
-
-def optional_rows(y: Any, n_sequences: int, name: str) -> tuple[list[list[Any]], Mask]:
-    """Return the rows of tags, and which of them were given as None and are empty for now."""
-    given = as_list(y)
-    filled = y if given is None else [[] if row is None else row for row in given]
-    rows = tag_rows(filled, n_sequences, name)
-    return rows, np.array([row is None for row in given or ()], bool)
-
-
-def fill_absent(rows: list[list[Any]], absent: Mask, offsets: Offsets) -> list[list[Any]]:
-    """Give each absent row a None for each of its tokens."""
-    for row in np.flatnonzero(absent).tolist():
-        rows[row] = [None] * (offsets[row + 1] - offsets[row])
-    return rows
