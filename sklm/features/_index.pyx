@@ -151,13 +151,14 @@ cdef class Index:
 
 
 cdef int split(Key name, vector[Key]& pieces) except -1:
-    """Cut a name before each space that an ampersand follows."""
-    cdef size_t i, start = 0
+    """Cut a name before each " & ". The piece after one may begin with another ampersand."""
+    cdef size_t i = 0, start = 0
     pieces.clear()
-    for i in range(1, name.size):
-        if name.data[i] == c"&" and name.data[i - 1] == c" ":
-            pieces.push_back(Key(name.data + start, i - 1 - start))
-            start = i - 1
+    while i + 3 <= name.size:
+        if memcmp(name.data + i, b" & ", 3) == 0:
+            pieces.push_back(Key(name.data + start, i - start))
+            start, i = i, i + 2
+        i += 1
     pieces.push_back(Key(name.data + start, name.size - start))
     return 0
 

@@ -12,6 +12,7 @@ from sklm.features import (
     Context,
     DigitRatio,
     Function,
+    Given,
     Length,
     Lower,
     Position,
@@ -59,6 +60,14 @@ def test_scores_are_the_sums_of_the_named_weights(name, fitted_on):
             ]
             scores = tagger._map(lambda lattice, _: lattice.emissions, tagger._batches(given))
             assert_allclose(np.vstack(list(scores)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("key", ["&", "&a", "& a", "a ", " "])
+def test_a_given_key_may_begin_like_a_cross(key):
+    X = [[{first: 1}, {second: 1}] for second in (key, "c") for first in "ab"]
+    y = [["O", tag] for tag in "PQQP"]
+    tagger = CRFTagger([Given(), Given().at(-1) * Given()]).fit(X * 20, y * 20)
+    assert tagger.predict(X).tolist() == y
 
 
 def test_a_huge_cross_of_known_attributes_is_refused():
