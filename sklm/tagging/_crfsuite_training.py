@@ -6,6 +6,7 @@ are long therefore runs in a process of its own, which Ctrl-C can end at once.
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from sklm.tagging._encoding import Block, state_matrix
 _BEGIN, _END = "begin", "end"  # attributes that stand in for steps which CRFsuite lacks
 _LONGEST = 100_000  # tokens in one piece; CRFsuite takes kilobytes for each while it reads them
 _SHORT_PASS = 4e7  # by `Job._work`; about a fifth of a second
+_STATE_WORK = 256  # of making one weight for an attribute and a tag
 
 
 class Outcome(NamedTuple):
@@ -55,12 +57,14 @@ class Job:
         """Estimate one pass. However few the tags, reading and sorting an attribute takes time."""
         n_tags, n_entries = self.shape[1], sum(block.n_entries for block in self.blocks)
         per_token = n_entries / len(self.paths.values) + n_tags
-        return float(self.repeats @ self.paths.lengths) * per_token * max(n_tags, 32)
+        work = float(self.repeats @ self.paths.lengths) * per_token * max(n_tags, 32)
+        return work + self.settings["all_possible_states"] * _STATE_WORK * self.shape[0] * n_tags
 
     def _train_apart(self, folder: Path) -> Outcome:
         with (folder / "job").open("wb") as file:
             pickle.dump(self, file, protocol=5)
-        command = [sys.executable, "-uc", f"from {__name__} import serve; serve()", str(folder)]
+        # -P keeps the current directory from hiding the modules that this process uses.
+        command = [sys.executable, "-Puc", f"from {__name__} import serve; serve()", str(folder)]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         last_lines: deque[str] = deque(maxlen=3)
         with subprocess.Popen(
@@ -113,7 +117,11 @@ def serve() -> None:
     It always reports its progress, so that it ends on a broken pipe if its parent is gone.
     """
     folder = Path(sys.argv[1])
-    outcome = pickle.loads((folder / "job").read_bytes())._train(folder, verbose=True)
+    try:
+        outcome = pickle.loads((folder / "job").read_bytes())._train(folder, verbose=True)
+    except BrokenPipeError:
+        shutil.rmtree(folder)  # which holds the user's data
+        raise
     (folder / "outcome").write_bytes(pickle.dumps(outcome))
 
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -72,8 +73,13 @@ def children(monkeypatch, tmp_path):
     return started
 
 
-def test_another_process_finds_the_same_weights(request, tmp_path, capfd):
+def test_another_process_finds_the_same_weights(
+    request, tmp_path, tmp_path_factory, capfd, monkeypatch
+):
     expected = CRFSuiteTagger().fit(TEXTS, TAGS)
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
+    monkeypatch.setattr(sys, "path", list(filter(None, sys.path)))
+    Path("pickle.py").write_text("raise SystemExit('imported from the current directory')")
     children = request.getfixturevalue("children")
     tagger = CRFSuiteTagger().fit(TEXTS, TAGS)
     assert len(children) == 1
