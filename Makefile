@@ -24,15 +24,19 @@ test-slow: build .venv/extra-test
 	$(BIN)/python -m pytest -m slow $(ARGS)
 
 # Needs GCC on Linux. The sanitized package lies apart from the kernels that are built in place.
+# It runs the generic kernels, and then the fastest that the processor has.
 # Python's own allocator would hide overruns of small objects, and it frees little at exit.
 fuzz: .venv/extra-test
 	SKLM_SANITIZE=$(SANITIZERS) $(BIN)/python setup.py --quiet build \
 		--build-base $(SANITIZED) --build-lib $(SANITIZED)/lib
-	SKLM_SANITIZE=$(SANITIZERS) SKLM_FUZZ_ROUNDS=$(ROUNDS) SKLM_FUZZ_SEED=$(SEED) \
-		SKLM_SIMD=generic PYTHONMALLOC=malloc \
+	for simd in generic ""; do \
+		SKLM_SANITIZE=$(SANITIZERS) SKLM_FUZZ_ROUNDS=$(ROUNDS) SKLM_FUZZ_SEED=$(SEED) \
+		SKLM_SIMD=$$simd PYTHONMALLOC=malloc \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1 \
-		$(BIN)/pytest -m fuzz --capture=sys -o pythonpath="$(SANITIZED)/lib ." tests/faults $(ARGS)
+		$(BIN)/pytest -m fuzz --capture=sys -o pythonpath="$(SANITIZED)/lib ." tests/faults $(ARGS) \
+		|| exit; \
+	done
 
 lint: build .venv/extra-lint
 	$(BIN)/ruff check $(PYTHON_FILES)

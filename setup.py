@@ -38,7 +38,6 @@ LINK_FLAGS = []
 if sanitizers := os.environ.get("SKLM_SANITIZE"):
     LINK_FLAGS = [f"-fsanitize={sanitizers}"]
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer"]
-    INSTRUCTION_SETS = {}
 
 
 def extension(name: str, source: Path, flags: list[str]) -> Extension:
