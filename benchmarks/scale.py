@@ -10,16 +10,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import large_corpus
 from benchmarks.corpora import Sequences, ud_ewt
-from benchmarks.harness import Result, data_path, isolated, peak_mb
+from benchmarks.harness import Result, data_path, isolated, peak_mb, race, timed
 from benchmarks.parks import park_names
 
 TIMES = 10
+SHORT = "The old man came back to the city ."
 MOST_TIME, MOST_MEMORY = 15, 11  # growth; sorting and the processor's caches add to the time
 LEAST_MB = 10  # smaller additions are within the meter's error
 
@@ -97,7 +99,16 @@ def run(name: str, times: int, folder: Path) -> Result:
     learnt = (column[: int(job.fitted * len(column))] for column in data)
     estimator = getattr(sklm, name)(**job.params).fit(*learnt)
     getattr(estimator, job.method)(queries[: int(job.applied * len(queries))])
-    return Result(time.process_time() - start, extra={"memory": peak_mb() - before})
+    seconds, memory = time.process_time() - start, peak_mb() - before
+    short = nbest_lists([SHORT])[0] if name == "Rescorer" else [SHORT]
+    call, _ = timed(partial(getattr(estimator, job.method), short), 100 if times == 1 else 1)
+    return Result(seconds, extra={"memory": memory, "call": call})
+
+
+def imports() -> Result:
+    """Time importing scikit-learn's base classes, and then sklm."""
+    first, second = (timed(partial(import_module, name))[0] for name in ("sklearn.base", "sklm"))
+    return Result(second, extra={"sklearn": first})
 
 
 def measure(name: str, folder: Path) -> str:
@@ -108,7 +119,7 @@ def measure(name: str, folder: Path) -> str:
     verdict = "met" if slower <= MOST_TIME and larger <= MOST_MEMORY else "MISSED"
     return (
         f"{name:<26}{small.seconds:8.2f}{large.seconds:8.1f}{slower:8.1f}"
-        f"{little:10.0f}{much:8.0f}{larger:8.1f}  {verdict}"
+        f"{little:10.0f}{much:8.0f}{larger:8.1f}{1e6 * small.extra['call']:14.0f}  {verdict}"
     )
 
 
@@ -118,7 +129,9 @@ def main(names: Iterable[str] = ON_TEXT | ON_TREEBANK) -> None:
     lines = [" ".join(line.split()) for line in read_text(data_path("wikitext-2/train.txt.xz"))]
     lines = list(filter(None, lines))
     print(f"\n{__doc__}\nTargets of growth: {MOST_TIME} for time and {MOST_MEMORY} for memory.")
-    print(f"{'seconds':>34}  at {TIMES}x  growth  added MB  at {TIMES}x  growth")
+    (best,) = race(imports)
+    print(f"sklm imports in {best.seconds:.2f} s, after sklearn's {best.extra['sklearn']:.2f} s.")
+    print(f"{'seconds':>34}  at {TIMES}x  growth  added MB  at {TIMES}x  growth  one call, µs")
     with tempfile.TemporaryDirectory() as folder:
         for times in (1, TIMES):
             n_tokens = times * sum(line.count(" ") + 1 for line in lines)
