@@ -41,8 +41,9 @@ def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
     array([ -3.3, -10. ])
     """
     if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
+        given = repr(estimator) if isinstance(estimator, type) else type(estimator).__name__
         raise ValueError(
-            f"{estimator!r:.60} cannot be fitted by partition. Give an instance of "
+            f"{given} cannot be fitted by partition. Give an instance of "
             "MarkovLanguageModel, IndependentLanguageModel, ChainHMM, LanguageDetector, "
             "PhraseDetector, HMMTagger or CRFTagger, or call its own fit on X.compute()."
         )

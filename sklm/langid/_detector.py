@@ -45,8 +45,7 @@ class LanguageDetector(ClassifierMixin, Estimator[DetectorModel], Counting[Evide
         The length of the character n-grams, from 1 to 10.
     priors : None, "uniform", dict or array-like, default=None
         The weight of each label before a text is read. None is its share of the training texts.
-        A weight of 0 rules a label out. Changing this needs no new fit. A dict's names also stand
-        for the numbers that :class:`~sklearn.preprocessing.LabelEncoder` would give them.
+        A weight of 0 rules a label out. Changing this needs no new fit.
     threshold : float, default=0
         Abstain where the :meth:`confidence` is below this. 0 never abstains, and 0.5 suits most
         uses. Changing this needs no new fit.

@@ -54,7 +54,8 @@ cdef inline int32_t find_child(const Level* parents, int32_t node, int32_t symbo
     return low | -<int32_t>(symbols[low] != symbol)
 
 
-cdef inline double log_add(double a, double b) noexcept nogil:
+cdef inline double rough_log_add(double a, double b) noexcept nogil:
+    """Add probabilities, leaving out one that is too small to matter."""
     return max(a, b) + (log1p(exp(-abs(a - b))) if abs(a - b) < 12 else 0)
 
 
@@ -187,15 +188,17 @@ cdef class Scorer:
         if word >= 0:  # Witten-Bell: (count + types * spelling) / (tokens + types)
             for i in range(self.word_offsets[word], self.word_offsets[word + 1]):
                 label = self.word_labels[i]
-                scores[label] = log_add(
+                scores[label] = rough_log_add(
                     scores[label], log(self.word_counts[i]) - self.log_totals[label]
                 )
         best = scores[0]
         for i in range(n_labels):
             best = max(best, scores[i])
-        foreign = log_add(best - LOAN_COST, scores[n_labels] + n_unseen * UNSEEN_CHARACTER_GAIN)
+        foreign = rough_log_add(
+            best - LOAN_COST, scores[n_labels] + n_unseen * UNSEEN_CHARACTER_GAIN
+        )
         if key.size == <size_t>n - 2:
-            foreign = log_add(foreign, -RANDOM_COST - (n - 1) * RANDOM_LETTER_COST)
+            foreign = rough_log_add(foreign, -RANDOM_COST - (n - 1) * RANDOM_LETTER_COST)
         scores[n_labels] = min(foreign, best + MAX_FOREIGN_GAIN)
         top = max(best, scores[n_labels])
         for i in range(n_labels + 1):

@@ -30,7 +30,7 @@ from sklm.lm._queries import IMPOSSIBLE, context_width, score_places
 
 _NGRAM_BEAM, _RUN_BEAM, _OTHER_BEAM = 4096, 256, 16
 _CHUNK_STEPS, _CHUNK_ARCS = 1 << 21, 1 << 14  # what the lattices that are searched together hold
-_MAX_WORDS = 1 << 28  # of four bytes, that one search may take
+_MAX_MEMORY = 1 << 28  # that one search may take, in units of four bytes
 _MAX_COST = 1e100
 
 
@@ -232,7 +232,7 @@ class _Decoder:
             begins=self.tokens.offsets[arcs],
             ends=self.tokens.offsets[arcs + 1],
             weight=self.weight,
-            limit=_MAX_WORDS,
+            limit=_MAX_MEMORY,
         )
 
     def _scores_in_full(self, paths: Ragged) -> Floats:

@@ -109,7 +109,7 @@ def _new_axes(rows: list[str], columns: list[str], cell_width: float) -> Any:
 def _label_axes(ax: Any, rows: list[str], columns: list[str], width: float, height: float) -> None:
     """Name the rows and columns, and draw lines between cells of the given size in inches."""
     row_font, column_font = font_size(height, _LINE_HEIGHT), font_size(width, _LINE_HEIGHT)
-    rotation = 90 if text_width(columns) > width else 0
+    rotation = 90 if text_width(columns) > 0.8 * width else 0  # capitals are wider than the mean
     ax.set_yticks(range(len(rows)), rows, fontsize=row_font, **AS_IT_IS)
     ax.set_xticks(range(len(columns)), columns, fontsize=column_font, rotation=rotation, **AS_IT_IS)
     # A tall grid is read from its top, so that is where the columns are named.

@@ -18,7 +18,7 @@ from sklm._core.threads import count_threads, thread_map
 from sklm.lm import LanguageModel, MarkovLanguageModel
 from sklm.spotting._spotter_annotations import read_mentions
 from sklm.spotting._spotter_clitics import cut_clitics
-from sklm.spotting._spotter_model import DEFAULT_PRIOR, Finder
+from sklm.spotting._spotter_model import DEFAULT_PRIOR, SpotterModel
 from sklm.spotting._spotter_spans import MAX_LENGTH
 from sklm.spotting._spotter_text import Text, Words
 from sklm.spotting._spotter_training import learn_background, learn_kinds, split_examples
@@ -32,7 +32,7 @@ _BATCH_SIZE = 1 << 20  # large, since much work is done for each distinct word o
 
 
 @public("sklm")
-class EntitySpotter(Composite, Estimator[Finder]):
+class EntitySpotter(Composite, Estimator[SpotterModel]):
     """Learn a kind of name from a list, and find such names in running text.
 
     A stretch of tokens is a name if a model of the names explains it better than a model of
@@ -70,7 +70,7 @@ class EntitySpotter(Composite, Estimator[Finder]):
     ('iPhone 12', 13, 22)
     """
 
-    _model_type = Finder
+    _model_type = SpotterModel
     # These two stand in the places of X and y.
     __metadata_request__fit: ClassVar[dict[str, str]] = {"names": UNUSED, "background": UNUSED}
 
@@ -225,7 +225,7 @@ class EntitySpotter(Composite, Estimator[Finder]):
 
 
 def _spot(
-    model: Finder, batch: Batch, splitter: Splitter, prior: float, max_length: int
+    model: SpotterModel, batch: Batch, splitter: Splitter, prior: float, max_length: int
 ) -> Iterator[Spans]:
     """Yield the names in each row."""
     words, labels = Vocabulary(), [kind.label for kind in model.kinds]

@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 
 @dataclass(eq=False)
-class Finder(Model):
+class SpotterModel(Model):
     """A semi-Markov model in which each token is background or lies in one name."""
 
     kinds: list[Kind]

@@ -5,13 +5,14 @@ A span's *key* is `start * (MAX_LENGTH + 1) + length`, so keys sort by start.
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, fabs, log1p
+from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from sklm._core._vocabulary cimport Key, Vocabulary
 from sklm._core.interrupt cimport poll
+from sklm._core.trellis cimport log_add
 
 cdef enum:
     LONGEST = 1000
@@ -133,10 +134,6 @@ def find_phrases(
                     break
                 offer(found, start, last + 1 - start, odds + scores[node - 1])
     return to_arrays(found)
-
-
-cdef inline double log_add(double a, double b) noexcept nogil:
-    return max(a, b) + log1p(exp(-fabs(a - b)))
 
 
 def choose_spans(const int64_t[::1] starts, const int64_t[::1] stops, const double[::1] scores):

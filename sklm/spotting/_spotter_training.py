@@ -16,7 +16,7 @@ from sklm.lm import LanguageModel
 from sklm.spotting._spotter_annotations import marks, read_mentions
 from sklm.spotting._spotter_background import Background
 from sklm.spotting._spotter_kinds import Kind, read_names
-from sklm.spotting._spotter_model import Finder
+from sklm.spotting._spotter_model import SpotterModel
 from sklm.spotting._spotter_text import Text, Words
 from sklm.text._batches import all_rows
 from sklm.text._corpus import Corpus, read_corpus, require_tokens
@@ -82,21 +82,21 @@ def learn_background(
     prior: float,
     max_length: int,
     n_jobs: int | None,
-) -> Finder:
+) -> SpotterModel:
     """Count the background, find the names in it, and count it again without them."""
     if isinstance(background, FrozenEstimator):
         background = background.estimator
     if background is None or isinstance(background, LanguageModel):
-        return Finder(kinds, Background.guess(background and background._fitted()))
+        return SpotterModel(kinds, Background.guess(background and background._fitted()))
     try:
         sequences, vocabulary, _ = corpus = read_corpus(background, splitter)
         require_tokens(corpus)
     except ValueError as error:
         raise ValueError(f"The background cannot be used. {error}") from error
     text = Text(sequences, Words(vocabulary.words))
-    counted = Finder(kinds, Background.count(text, np.ones(len(sequences.values), bool)))
+    counted = SpotterModel(kinds, Background.count(text, np.ones(len(sequences.values), bool)))
     # Counts make a name that is common in the text look ordinary. The guesses still see it.
-    guessed = Finder(kinds, Background.guess())
+    guessed = SpotterModel(kinds, Background.guess())
 
     def outside_names(rows: tuple[int, int]) -> Mask:
         piece = sequences.rows(*rows)
@@ -113,7 +113,7 @@ def learn_background(
     firsts = np.unique(sequences.offsets.searchsorted(range(0, len(sequences.values), _PIECE)))
     pieces = pairwise([*firsts.tolist(), sequences.n_rows])
     kept = np.concatenate(list(thread_map(outside_names, pieces, n_jobs)))
-    return Finder(kinds, Background.count(text, kept))
+    return SpotterModel(kinds, Background.count(text, kept))
 
 
 def _read_list(label: Tag, names: Any, weights: Any, splitter: Splitter) -> Corpus:

@@ -96,7 +96,8 @@ class CRFTagger(LinearTagger[LinearChain]):
     loss_curve_ : ndarray of shape (n_iterations,)
         The loss with its penalty after each.
     validation_curve_ : ndarray
-        The loss on the held-out sequences after each; empty without early stopping.
+        The loss on the held-out sequences after each; empty without early stopping. Both curves
+        are sums over their sequences, so compare their shapes and not their heights.
 
     Examples
     --------

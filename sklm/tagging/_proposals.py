@@ -62,7 +62,7 @@ class Proposal:
 
 @public("sklm.tagging")
 class Proposals(list[Proposal]):
-    """A list of :class:`Proposal` that can be laid out as a table for review.
+    """A list of :class:`~sklm.tagging.Proposal` that can be laid out as a table for review.
 
     The table has the columns ``pattern``, ``count``, ``confidence`` and ``examples``, and two
     empty ones, ``decision`` and ``correction``, for :meth:`sklm.HMMTagger.curate`. A slice is

@@ -119,7 +119,10 @@ def iterate(X: Any) -> Iterable[Any]:
     if type(X) is list:
         return X
     if isinstance(X, str | bytes):
-        raise ValueError(f"{_EXPECTED}, not a single string. For one text, pass [text].")
+        raise ValueError(
+            f"{_EXPECTED}, not a single string. For one text, pass [text]; for a file, "
+            "sklm.io.read_text(path)."
+        )
     if isinstance(X, os.PathLike):
         raise ValueError(f"{_EXPECTED}, not a path. Pass sklm.io.read_text(path).")
     if is_frame(X):

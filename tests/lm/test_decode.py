@@ -138,7 +138,7 @@ def test_a_long_lattice():
 
 
 def test_too_large_a_search_is_refused(monkeypatch):
-    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
+    monkeypatch.setattr(_decode, "_MAX_MEMORY", 500)
     arcs = [(1, i, i + 1, [word], 0) for i in range(9) for word in WORDS]
     with pytest.raises(ValueError, match="Row 1 of X has too many alternatives"):
         search(MarkovLanguageModel().fit(X), [0, 9], arcs)

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklm import HMMTagger, MarkovLanguageModel, Tokenizer
+from sklm.datasets import load_tagged_sentences
 from sklm.plot import MarginalDisplay, TagConfusionDisplay, TransitionDisplay
 
 X = ["7 elm road", "9 york"] * 2
@@ -115,6 +116,14 @@ def test_labels_stay_text():
     display = MarginalDisplay(np.eye(2), [r"$\oops$", "a\nb"], ["$_$", "x" * 500]).plot()
     display.figure_.canvas.draw()  # neither label with dollars is valid mathtext
     assert labels(display) == [[r"$\oops$", r"a\nb"], ["$_$", "x" * 15 + "…" + "x" * 16]]
+
+
+def test_tags_in_capitals_do_not_run_together():
+    tagger = HMMTagger().fit(*load_tagged_sentences())
+    display = TransitionDisplay.from_estimator(tagger)
+    display.figure_.canvas.draw()
+    boxes = [label.get_window_extent() for label in display.ax_.get_xticklabels()]
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))
 
 
 def test_many_labels_neither_overlap_nor_leave_the_figure():
