@@ -1,23 +1,25 @@
 """Keep models that take long to build in the user's cache folder.
 
-A file is a NumPy archive: a model's arrays, and the rest of its state as JSON. Loading one runs no
-code, and the archive's checksums show whether it is whole.
+A file is a run of NumPy arrays: checksums, a model's arrays, and the rest of its state as JSON.
+Loading one runs no code, and takes half the time of a NumPy archive, which copies in small pieces.
 """
 
 import hashlib
 import json
 import os
 import warnings
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from sklm._core.estimator import M
-from sklm._core.storage import FORMAT_VERSION, State
+from sklm._core.storage import FORMAT_VERSION, State, require
 from sklm.io._files import drafting
 
 
@@ -51,27 +53,36 @@ def cache_folder() -> Path:
 
 def cache_path(name: str) -> Path:
     """Return the file for a name, which may be of any length."""
-    return cache_folder() / f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npz"
+    return cache_folder() / f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.npy"
 
 
 def _store(path: Path, stamp: str, state: State) -> None:
-    arrays: dict[str, Any] = {}
+    arrays: list[NDArray[Any]] = []
 
     def set_aside(array: Any) -> State:
-        arrays[key := str(len(arrays))] = array
-        return {"__array__": key}
+        arrays.append(array)
+        return {"__array__": len(arrays) - 1}
 
-    outline = np.frombuffer(json.dumps(state, default=set_aside).encode(), np.uint8)
+    outline = json.dumps([stamp, state], default=set_aside).encode()
+    arrays.append(np.frombuffer(outline, np.uint8))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with drafting(path) as draft:
-        np.savez(draft, stamp=stamp, outline=outline, **arrays)
+    with drafting(path) as draft, draft.open("wb") as file:
+        for array in (np.array(list(map(_checksum, arrays)), np.uint32), *arrays):
+            np.save(file, array, allow_pickle=False)
 
 
 def _load(path: Path, stamp: str) -> State:
-    with path.open("rb") as file, np.load(file) as archive:
-        if archive["stamp"] != stamp:
-            raise ValueError("stale")
-        return json.loads(
-            archive["outline"].tobytes(),
-            object_hook=lambda part: archive[part["__array__"]] if "__array__" in part else part,
-        )
+    with path.open("rb") as file:
+        checksums = np.load(file).tolist()
+        arrays = [np.load(file) for _ in checksums]
+    require(list(map(_checksum, arrays)) == checksums, "damaged")
+    stored_stamp, state = json.loads(
+        arrays[-1].tobytes(),
+        object_hook=lambda part: arrays[part["__array__"]] if "__array__" in part else part,
+    )
+    require(stored_stamp == stamp, "stale")
+    return state
+
+
+def _checksum(array: NDArray[Any]) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).data)

@@ -68,10 +68,10 @@ def test_the_folder_need_not_be_writable(folder):
 def test_an_interrupted_write_leaves_the_earlier_file(folder, monkeypatch):
     get()
 
-    def interrupt(draft, **_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(np, "savez", interrupt)
+    monkeypatch.setattr(np, "save", interrupt)
     with pytest.raises(KeyboardInterrupt):
         get(version=2)
     assert len(list(folder.iterdir())) == 1
