@@ -5,8 +5,9 @@ copies of UD English EWT, each with its own spellings of the rare words.
 """
 
 import ctypes
+import os
+import resource
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -66,7 +67,7 @@ ON_TEXT = {
 }
 ON_TREEBANK = {
     "CMMTagger": Job({"max_iter": 5}, applied=1),
-    "CRFSuiteTagger": Job({"max_iter": 5}, fitted=0.1),
+    "CRFSuiteTagger": Job({"max_iter": 5}, fitted=0.25),
     "CRFTagger": Job({"max_iter": 5}, applied=1),
     "HMMTagger": Job({"order": 2}, applied=1),
     "TokenFeaturizer": Job(method="transform"),
@@ -82,6 +83,11 @@ def treebank(times: int) -> tuple[Sequences, Sequences]:
     return X, y * times
 
 
+def cpu_seconds() -> float:
+    """Return the time of this process, and of those that it has started, as CRFsuite's."""
+    return sum(os.times()[:4])
+
+
 def run(name: str, times: int, folder: Path) -> Result:
     import sklm
 
@@ -95,11 +101,12 @@ def run(name: str, times: int, folder: Path) -> Result:
         queries = data[0] if name == "Rescorer" else queries
     ctypes.CDLL(None).malloc_trim(0)  # or the job would reuse memory that counts as taken
     Path("/proc/self/clear_refs").write_text("5")  # the peak so far is that of reading the data
-    before, start = peak_mb(), time.process_time()
+    before, start = peak_mb(), cpu_seconds()
     learnt = (column[: int(job.fitted * len(column))] for column in data)
     estimator = getattr(sklm, name)(**job.params).fit(*learnt)
     getattr(estimator, job.method)(queries[: int(job.applied * len(queries))])
-    seconds, memory = time.process_time() - start, peak_mb() - before
+    seconds, memory = cpu_seconds() - start, peak_mb() - before
+    memory += resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
     short = nbest_lists([SHORT])[0] if name == "Rescorer" else [SHORT]
     call, _ = timed(partial(getattr(estimator, job.method), short), 100 if times == 1 else 1)
     return Result(seconds, extra={"memory": memory, "call": call})

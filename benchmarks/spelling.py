@@ -29,7 +29,7 @@ def lone_words(
     """Correct each list in one batch. ``before`` is the memory that the imports took."""
     results = {}
     for name, pairs in lists.items():
-        seconds, found = timed(partial(correct, [wrong for wrong, _ in pairs]), 2)
+        seconds, found = timed(partial(correct, [wrong for wrong, _ in pairs]), 4)
         right = sum(word == pair[1] for word, pair in zip(found, pairs, strict=True))
         results[name] = seconds, 100 * right / len(pairs)
     total = sum(seconds for seconds, _ in results.values())
