@@ -30,6 +30,7 @@ cdef class Search(Graph):
     cdef double weight
     cdef Py_ssize_t width
     cdef bint keeps
+    cdef bint stores  # whether steps are stored, if only until they are scored
     cdef vector[int32_t] contexts  # of each state
     cdef vector[int32_t] alive, first_alive, n_alive  # the states of each node that go on
     cdef vector[int32_t] slots  # a hash table of the states of the node being reached
@@ -39,6 +40,7 @@ cdef class Search(Graph):
         self.starts, self.costs, self.tokens = chunk.starts, chunk.costs, chunk.tokens
         self.begins, self.ends = chunk.begins, chunk.ends
         self.weight, self.limit, self.width, self.keeps = chunk.weight, chunk.limit, width, keeps
+        self.stores = keeps
         cdef int32_t row, n_rows = <int32_t>self.nodes.shape[0] - 1
         self.first_alive.resize(self.nodes[n_rows])
         self.n_alive.resize(self.nodes[n_rows])
@@ -60,6 +62,9 @@ cdef class Search(Graph):
         if size + self.contexts.size() + 6 * (self.steps.size() + self.states.size()) > self.limit:
             with gil:
                 raise OverflowError(row)
+        if self.stores and self.steps.size() + n_steps > self.steps.capacity():
+            # Moving the steps of a huge node, once they are written, would hold up Ctrl-C.
+            self.steps.reserve(2 * (self.steps.size() + n_steps))
         while n_slots < 2 * n_steps:
             n_slots *= 2
         self.slots.assign(n_slots, NONE)
@@ -211,7 +216,7 @@ cdef class AskingSearch(Search):
 
     def __init__(self, chunk, *, width, keeps, packs):
         super().__init__(chunk, width=width, keeps=keeps)
-        self.packs = packs
+        self.packs, self.stores = packs, True
         cdef int32_t row, n_rows = <int32_t>self.nodes.shape[0] - 1
         for row in range(n_rows):
             self.next_node.push_back(<int32_t>self.nodes[row] + 1)

@@ -275,6 +275,6 @@ def test_too_long_a_token_is_named_by_its_row(corrector):
 
 
 def test_too_large_a_search_is_named_by_its_row(corrector, monkeypatch):
-    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
+    monkeypatch.setattr(_decode, "_MAX_MEMORY", 500)
     with pytest.raises(ValueError, match=r"Row 2 of X has too many .* into sentences\.$"):
         corrector.predict(["1 " * 20_000, "2", "a lettr form hom " * 50])

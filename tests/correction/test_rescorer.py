@@ -242,7 +242,7 @@ def test_too_long_a_token_is_named_by_its_row():
 
 
 def test_too_large_a_search_is_named_by_its_row(monkeypatch):
-    monkeypatch.setattr(_decode, "_MAX_WORDS", 500)
+    monkeypatch.setattr(_decode, "_MAX_MEMORY", 500)
     X = ["tea"] * 7 + [[["tea", "ice", "is"]] * 50]
     with pytest.raises(ValueError, match=r"Row 7 of X has too many .* lower beam_width"):
         Rescorer(beam_width=9).fit(X, ["tea is"] * 8)
