@@ -126,9 +126,9 @@ def test_a_large_vocabulary_is_sampled():
 
 
 def test_a_seed_repeats_across_processes():
-    code = """
+    code = f"""
 from sklm import EmbeddingLanguageModel
-from tests.support.corpora import TEXTS
+TEXTS = {TEXTS!r}
 for solver in ("exact", "sampled"):
     for seed in (0, 1):
         model = EmbeddingLanguageModel(4, solver=solver, max_iter=3, random_state=seed).fit(TEXTS)
