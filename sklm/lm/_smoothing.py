@@ -71,7 +71,9 @@ class Smoothing:
                 )
                 first_full = trie.children[level][first_full]
             threshold = self.prune[min(level, len(self.prune) - 1)] or -1
-            probabilities, gammas = np.zeros(len(raw)), np.empty(len(children) - 1)
+            # Counts that were derived are needed no longer, so their memory is used again.
+            probabilities = counts if level and counts is not raw else np.zeros(len(raw))
+            gammas = np.empty(len(children) - 1)
             work = partial(
                 interpolate,
                 *(children, counts, raw, suffixes, lower, probabilities, gammas),

@@ -30,7 +30,7 @@ def interpolate(
     const double[::1] raw_counts,  # in: the counts to prune by
     const int32_t[::1] suffixes,  # in: each node without its first word, in the level below
     const double[::1] lower,  # in: the probabilities of the level below
-    double[::1] probabilities,  # out: for each node
+    double[::1] probabilities,  # out: for each node; it may be `counts`
     double[::1] gammas,  # out: for each context
     tuple discounts, double per_context, double per_type, double threshold,
     Py_ssize_t start, Py_ssize_t stop,
@@ -50,8 +50,8 @@ def interpolate(
                 )
                 if raw_counts[node] <= threshold:
                     discount = counts[node]
-                probabilities[node] = max(counts[node] - discount, 0.0)
                 total += counts[node] + per_type * min(count, 1.0)
+                probabilities[node] = max(counts[node] - discount, 0.0)
                 reserved += discount + per_type * min(count, 1.0)
             scale = 1 / total if total > 1e-300 else 0
             gammas[context] = gamma = reserved * scale if scale else 1
