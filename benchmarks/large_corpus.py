@@ -17,8 +17,6 @@ from benchmarks.embedding_corpus import GCIDE
 from benchmarks.harness import data_path
 from benchmarks.linux import paragraphs
 
-MEAN_RUN = 4.5  # tokens; distinct n-grams then grow about as fast as in the real text
-
 _TOKENS_AT_A_TIME = 1 << 20
 
 
@@ -36,14 +34,14 @@ def extrapolate(half: Any, whole: Any, times: float) -> Any:
     return whole * times ** np.log2(whole / half)
 
 
-def synthesise(real: np.ndarray, n_tokens: int, rng: np.random.Generator) -> np.ndarray:
+def synthesise(real: np.ndarray, n_tokens: int, mean_run: float, rng: Any) -> np.ndarray:
     """Continue ids that are numbered by first appearance. New words get the next numbers."""
     ids = np.resize(real, n_tokens)
     half, whole = real[: len(real) // 2].max() + 1, real.max() + 1
     n_words = whole
     for start in range(len(real), n_tokens, _TOKENS_AT_A_TIME):
         size = min(_TOKENS_AT_A_TIME, n_tokens - start)
-        runs = (rng.random(size) < 1 / MEAN_RUN).cumsum()
+        runs = (rng.random(size) < 1 / mean_run).cumsum()
         sources = rng.integers(start, size=runs[-1] + 1)[runs] + np.arange(size)
         block = ids[sources % start]
         n_new = int(extrapolate(half, whole, (start + size) / len(real))) - n_words
@@ -52,12 +50,15 @@ def synthesise(real: np.ndarray, n_tokens: int, rng: np.random.Generator) -> np.
     return ids
 
 
-def write(path: Path, lines: list[str], n_tokens: int) -> None:
-    """Write the lines, and synthetic ones of the same lengths up to ``n_tokens`` in all."""
+def write(path: Path, lines: list[str], n_tokens: int, mean_run: float = 4.5) -> None:
+    """Write the lines, and synthetic ones of the same lengths up to ``n_tokens`` in all.
+
+    The shorter the runs are, the more distinct n-grams there will be.
+    """
     rng, numbers = np.random.default_rng(0), {}
     tokens = chain.from_iterable(map(str.split, lines))
     real = np.fromiter((numbers.setdefault(token, len(numbers)) for token in tokens), np.int32)
-    ids, words = synthesise(real, n_tokens, rng), list(numbers)
+    ids, words = synthesise(real, n_tokens, mean_run, rng), list(numbers)
     stems = rng.integers(len(words), size=max(ids.max() + 1 - len(words), 0))
     spelt = np.array(words + [f"{words[stem]}~{i:x}" for i, stem in enumerate(stems)], object)
     lengths = [line.count(" ") + 1 for line in lines]

@@ -13,6 +13,7 @@ from benchmarks.embedding_corpus import GCIDE
 from benchmarks.harness import Report, Result, data_path, isolated, timed
 
 N_TOKENS = 100_000_000
+MEAN_RUN = 3.5  # tokens; short enough for as many distinct n-grams as real text would have
 PRUNE = (0, 0, 1)
 MAX_ERRORS = (0, 0.01)
 
@@ -32,7 +33,7 @@ def prepare(folder: Path, n_tokens: int) -> Result:
     n_real = sum(line.count(" ") + 1 for line in lines)
     half, whole = distinct_ngrams(lines[: len(lines) // 2]), distinct_ngrams(lines)
     expected = large_corpus.extrapolate(half, whole, n_tokens / n_real).astype(int)
-    seconds, _ = timed(partial(large_corpus.write, folder / "train.txt", lines, n_tokens))
+    seconds, _ = timed(partial(large_corpus.write, folder / "train.txt", lines, n_tokens, MEAN_RUN))
     return Result(seconds, extra={"real": min(n_real, n_tokens), "expected": expected})
 
 
@@ -55,7 +56,8 @@ def loads(path: Path) -> Result:
     from sklm.io import read_text
 
     seconds, model = timed(partial(joblib.load, path, mmap_mode="r"))
-    return Result(seconds, model.perplexity(read_text(data_path("wikitext-2/test.txt.xz"))))
+    perplexity = model.perplexity(read_text(data_path("wikitext-2/test.txt.xz")))
+    return Result(seconds, perplexity, {"tables": model.table_bytes_})
 
 
 def measure(report: Report, folder: Path, n_tokens: int) -> None:
@@ -78,6 +80,8 @@ def measure(report: Report, folder: Path, n_tokens: int) -> None:
             f"loads in {loaded.seconds:.1f} s; peak {loaded.peak_mb:.0f} MB; "
             f"WikiText-2 test perplexity {loaded.quality:.2f}"
         )
+        tables = loaded.extra["tables"] / kept.sum()
+        report.at_most(f"compact({max_error}), bytes an n-gram in its tables", tables, 11)
 
 
 def main(n_tokens: int = N_TOKENS) -> None:
