@@ -167,9 +167,7 @@ def _logs(numbers: list[Any], rows: Offsets, kind: str) -> Floats:
         linear = given & (n_positive > 0)[rows] & (n_negative == 0)[rows]
     values[linear] = log(values[linear])
     if (ruled_out := values <= -_MAX_SCORE).any():
-        lowest = np.zeros(
-            rows[-1] + 1
-        )  # the lowest usable score of each row, or 0 if that is lower
+        lowest = np.zeros(rows[-1] + 1)  # each row's lowest usable score, or 0 if that is lower
         np.minimum.at(lowest, rows[~ruled_out], values[~ruled_out])
         values[ruled_out] = IMPOSSIBLE + lowest[rows[ruled_out]]
     return values

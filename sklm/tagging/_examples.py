@@ -12,6 +12,7 @@ from scipy import sparse
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.checks import check_sample_weight
+from sklm._core.steps import steps
 from sklm.features._extractor import Table
 from sklm.features._tokens import Tokens
 from sklm.tagging._encoding import Block, Encoding, step_rows
@@ -24,7 +25,6 @@ NO_TAGGED_TOKENS = (
     "X has no tokens to learn from. Give at least one sequence that has a tag and a weight above "
     "0. If X is a generator or a file, it may have been used up."
 )
-_STEP = 1 << 20  # tokens in one step that Ctrl-C has to wait for
 
 
 def whole_batch(X: Any) -> Batch:
@@ -58,8 +58,8 @@ class Labels(NamedTuple):
         counted = flat if weights.all() else compress(flat, (weights > 0).repeat(ids.lengths).data)
         tags = TagSet((set(counted) - {None}).union(earlier))
         paths = ids.with_values(np.empty(len(flat), np.int32))
-        for start in range(0, len(flat), _STEP):
-            paths.values[start : start + _STEP] = tags.encode(flat[start : start + _STEP])
+        for step in steps(len(flat)):
+            paths.values[step] = tags.encode(flat[step])
         tagged = paths.with_values(paths.values >= 0).sums()
         useful = np.flatnonzero((weights > 0) & (tagged > 0))
         return cls(tags, paths, weights, useful)
@@ -154,10 +154,8 @@ class Examples:
 
     def state_counts(self, n_attributes: int) -> sparse.csr_array:
         """Return how much of each attribute was seen with each tag, by squared value."""
-        shape, tags = (
-            (n_attributes, self.n_tags),
-            _one_each(self.paths.values, self.token_weights()),
-        )
+        shape = n_attributes, self.n_tags
+        tags = _one_each(self.paths.values, self.token_weights())
         counts = [_cooccurrences(block, tags, shape) for block in self.blocks]
         return sum(counts[1:], counts[0])
 
@@ -169,9 +167,9 @@ class Examples:
         taken = self.paths.framed([], [self.n_tags])
         previous = np.roll(taken.values, 1)
         pairs = np.where((previous >= 0) & (taken.values >= 0), previous * size + taken.values, -1)
-        steps = Block(self.edges[0], step_rows(self.edges[1], self.paths.offsets))
+        block = Block(self.edges[0], step_rows(self.edges[1], self.paths.offsets))
         taken_pairs = _one_each(pairs, self.weights.repeat(taken.lengths))
-        return _cooccurrences(steps, taken_pairs, (n_attributes, size * size))
+        return _cooccurrences(block, taken_pairs, (n_attributes, size * size))
 
 
 def distinct(ids: Ids) -> tuple[Ids, Ids]:

@@ -13,7 +13,7 @@ from sklm._core import cpu, lattice
 from sklm.features import Bias, DigitRatio, Length, Lower, Position, Token
 from sklm.features._extractor import Table
 from sklm.io import read_conllu
-from sklm.tagging import _examples, _objective, _trainer
+from sklm.tagging import _objective, _trainer
 from sklm.tagging._sparse import transposed_product
 from tests.support.compare import assert_same
 from tests.support.corpora import TAGS, TEXTS, noisy_corpus
@@ -278,5 +278,5 @@ def test_the_sparse_product_is_that_of_numpy():
 def test_a_long_sequence_is_the_same_in_short_steps(cls, monkeypatch):
     whole = cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS)
     monkeypatch.setattr(_objective, "_STEP_SIZE", 40)
-    monkeypatch.setattr(_examples, "_STEP", 7)
+    monkeypatch.setattr("sklm._core.steps.STEP", 7)
     assert_allclose(cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS).loss_curve_, whole.loss_curve_)
