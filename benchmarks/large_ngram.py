@@ -13,7 +13,7 @@ from benchmarks.embedding_corpus import GCIDE
 from benchmarks.harness import Report, Result, data_path, isolated, timed
 
 N_TOKENS = 100_000_000
-MEAN_RUN = 3.5  # tokens; short enough for as many distinct n-grams as real text would have
+MEAN_RUN = 3.4  # tokens; short enough for as many distinct n-grams as real text would have
 PRUNE = (0, 0, 1)
 MAX_ERRORS = (0, 0.01)
 
