@@ -94,6 +94,4 @@ def mean_score(scores: NDArray[Any], sample_weight: Any) -> float:
         scores, weights = scores[weights > 0], weights[weights > 0]
     if not len(scores):
         raise ValueError("X has nothing to score. Give a sequence with a weight above 0.")
-    if weights is None:
-        return float(scores.sum() / len(scores))
-    return float((scores * weights).sum() / weights.sum())
+    return float(np.average(scores, weights=weights))

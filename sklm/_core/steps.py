@@ -11,9 +11,10 @@ Array = NDArray[Any]
 STEP = 1 << 21
 
 
-def steps(size: int) -> Iterator[slice]:
-    """Yield consecutive slices that cover ``range(size)``."""
-    return (slice(start, start + STEP) for start in range(0, size, STEP))
+def steps(size: int, width: int = 1) -> Iterator[slice]:
+    """Yield consecutive slices that cover ``size`` rows of ``width`` entries."""
+    step = max(STEP // width, 1)
+    return (slice(start, start + step) for start in range(0, size, step))
 
 
 def in_steps(function: Callable[[Array], Array], values: Array) -> Array:

@@ -32,8 +32,7 @@ class WordCounts(NamedTuple):
     def by_frequency(self, kept: Mask) -> Vocabulary:
         """Return some of the tokens, the most frequent first."""
         ids = np.flatnonzero(kept)
-        order = ids[np.argsort(-self.counts[ids], kind="stable")]
-        return Vocabulary(map(self.vocabulary.words.__getitem__, order.tolist()))
+        return self.vocabulary.take(ids[np.argsort(-self.counts[ids], kind="stable")])
 
     def unigrams(self, vocabulary: Vocabulary) -> Floats:
         """Return the frequency of each outcome. Unknown tokens count as seen at least once."""

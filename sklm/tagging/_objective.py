@@ -13,6 +13,7 @@ import numpy as np
 
 from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles, aligned_empty
 from sklm._core.lattice import Lattice, Transitions
+from sklm._core.steps import steps
 from sklm._core.threads import thread_map
 from sklm.tagging._encoding import step_rows
 from sklm.tagging._examples import Examples, distinct
@@ -20,7 +21,6 @@ from sklm.tagging._kernels import kernels
 from sklm.tagging._weights import Layout
 
 _CHUNK_SIZE = 1 << 16  # scores that one task computes
-_STEP_SIZE = 1 << 22  # scores in one call of NumPy
 _CHUNKS_AT_A_TIME = 32  # whose residuals are kept until they are added to the gradient
 
 
@@ -43,7 +43,7 @@ class Scratch:
         if key not in self._buffers or len(self._buffers[key]) < n_rows * width:
             self._buffers[key] = aligned_empty((n_rows * width,), np.float32)
         array = self._buffers[key][: n_rows * width].reshape(n_rows, width)
-        for rows in _steps(array):
+        for rows in steps(n_rows, width):
             array[rows].view(np.uint8).fill(0)  # only for bytes does NumPy use memset
         return array
 
@@ -68,12 +68,12 @@ class Objective:
     def _chunk(self, start: int, stop: int) -> _Chunk:
         examples = self.examples
         paths, first = examples.paths.rows(start, stop), int(examples.paths.offsets[start])
-        matrices, steps = np.empty(0, np.int32), None
+        matrices, by_step = np.empty(0, np.int32), None
         if examples.edges is not None:
             rows = examples.edges[1][first : first + len(paths.values)]
             matrices, own = distinct(rows)
-            steps = step_rows(own, paths.offsets) if len(matrices) > 1 else None
-        return _Chunk(first, paths, examples.weights[start:stop], matrices, steps)
+            by_step = step_rows(own, paths.offsets) if len(matrices) > 1 else None
+        return _Chunk(first, paths, examples.weights[start:stop], matrices, by_step)
 
     def __call__(self, x: Singles) -> tuple[float, Singles]:
         """Return the loss and its gradient."""
@@ -139,15 +139,15 @@ class _Pass:
         if self.examples.edges is None:
             tags, weights = chunk.paths.values, chunk.weights.repeat(chunk.paths.lengths)
             loss = sum(
-                _softmax_loss(scores[s, :n_tags], tags[s], weights[s]) for s in _steps(scores)
+                _softmax_loss(scores[s, :n_tags], tags[s], weights[s]) for s in steps(*scores.shape)
             )
             return loss, scores, None
         emissions = np.empty((n_tokens, n_tags))
-        for rows in _steps(scores):
+        for rows in steps(*scores.shape):
             emissions[rows] = scores[rows, :n_tags]
         lattice = Lattice(emissions, chunk.paths.offsets, self._transitions(chunk), chunk.steps)
         loss, residuals, by_step = lattice.loss(chunk.paths.values, chunk.weights)
-        for rows in _steps(scores):
+        for rows in steps(*scores.shape):
             scores[rows, :n_tags] = residuals[rows]
         return loss, scores, by_step.reshape(len(chunk.matrices), -1)
 
@@ -173,12 +173,6 @@ class _Pass:
                 kernels.scatter_rows(residuals, own, self.row_sums[block])
         if self.is_last:
             product.add_gradient(self.row_sums[block], 0, self.gradient)
-
-
-def _steps(array: Singles) -> list[slice]:
-    """Cut the rows of an array, so that Ctrl-C need not wait for a whole long sequence."""
-    size = max(_STEP_SIZE // array.shape[1], 1)
-    return [slice(start, start + size) for start in range(0, len(array), size)]
 
 
 def _softmax_loss(scores: Singles, tags: Ids, weights: Floats) -> float:

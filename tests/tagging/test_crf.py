@@ -277,6 +277,5 @@ def test_the_sparse_product_is_that_of_numpy():
 @pytest.mark.parametrize("cls", [CRFTagger, CMMTagger])
 def test_a_long_sequence_is_the_same_in_short_steps(cls, monkeypatch):
     whole = cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS)
-    monkeypatch.setattr(_objective, "_STEP_SIZE", 40)
     monkeypatch.setattr("sklm._core.steps.STEP", 7)
     assert_allclose(cls(max_iter=3).fit(FRAME, LABELS, WEIGHTS).loss_curve_, whole.loss_curve_)
