@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pycrfsuite import ItemSequence
 
+from sklm.text._batch_kernels import take_rows
 from sklm.text._unicode import normalize
 
 BATCH_SIZE = 1 << 17  # characters of strings, plus tokens of lists
@@ -79,21 +80,13 @@ class Batch(NamedTuple):
 
 def batches(X: Any, size: int = BATCH_SIZE, name: str = "X") -> Iterator[Batch]:
     """Cut ``X`` into batches of about ``size``, reading a stream only as far as needed."""
-    rows: list[Row] = []
-    first = filled = 0
     columns = Columns(X) if is_frame(X) else None
-    for row in iterate(X, name):
-        if type(row) is not str and type(row) is not list:
-            row = _as_row(row, first + len(rows), name)
-        if (length := len(row)) > MAX_ROW_LENGTH:
-            raise _too_long(row, first + len(rows), name)
-        rows.append(row)
-        filled += length + 1
-        if filled >= size:
-            yield Batch(tuple(rows), first, columns, name)
-            first, rows, filled = first + len(rows), [], 0
-    if rows:
-        yield Batch(tuple(rows), first, columns, name)
+    remaining, first, is_full = iter(iterate(X, name)), 0, True
+    while is_full:
+        rows, is_full = take_rows(remaining, size, first, name, MAX_ROW_LENGTH, _checked_row)
+        if rows:
+            yield Batch(rows, first, columns, name)
+        first += len(rows)
 
 
 def all_rows(X: Any, name: str = "X") -> list[Row]:
@@ -190,6 +183,14 @@ def _too_long(row: Sized, number: int, name: str) -> RowError:
         "documents.",
         name,
     )
+
+
+def _checked_row(row: Any, number: int, name: str) -> Row:
+    if type(row) is not list:
+        row = _as_row(row, number, name)
+    if len(row) > MAX_ROW_LENGTH:
+        raise _too_long(row, number, name)
+    return row
 
 
 def _as_row(row: Any, number: int, name: str) -> Row:
