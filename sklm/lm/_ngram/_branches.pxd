@@ -3,7 +3,7 @@
 # All searches take a step before any takes the next, so that their cache misses overlap, and the
 # code has few jumps, since none could be predicted.
 
-from libc.stdint cimport int8_t, int32_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
@@ -17,10 +17,11 @@ from sklm.lm._ngram._columns cimport (
     integers_of,
     offsets_of,
 )
+from sklm.lm._ngram._flags cimport flagged
 from sklm.lm._ngram._packed_search cimport index_of_packed
 
 cdef enum:
-    WINDOW = 256  # searches made together, few enough for their working arrays to stay cached
+    WINDOW = 1024  # searches made together, few enough for their working arrays to stay cached
     BLOCK = 16  # words that are compared at once; a parent with more children is *wide*
     BUCKET = 8  # children in a bucket, which fills a cache line
 
@@ -167,46 +168,53 @@ cdef inline int32_t or_missing(int32_t node, int32_t index) noexcept nogil:
     return node | -<int32_t>(index < 0)
 
 
+cdef inline void prefetch_block(const void* words) noexcept nogil:
+    """Fetch both cache lines under a block: a masked load waits even for words that it skips."""
+    simd.prefetch(words)
+    simd.prefetch(<const int32_t*>words + BLOCK - 1)
+
+
 cdef inline void find_by_hashing(
     Branches branches, ChildSearches* searches, Py_ssize_t size
 ) noexcept nogil:
     cdef const int32_t* children = <const int32_t*>branches.children.values.data
     cdef const int32_t* words = <const int32_t*>branches.words.data
-    cdef int32_t[WINDOW] wide, narrow
+    cdef int32_t[WINDOW] lows, highs, wide, narrow, unfinished
+    cdef uint8_t[WINDOW] flags
     cdef HashBucket* homes[WINDOW]
     cdef HashBucket* bucket
-    cdef Py_ssize_t i, j, n_wide = 0, n_narrow = 0
-    cdef int32_t parent, low, width, index
+    cdef Py_ssize_t i, j, n_wide, n_narrow
+    cdef int32_t index
     for i in range(size):
-        parent = searches.parents[i]
-        width = children[parent + 1] - children[parent]
-        wide[n_wide] = narrow[n_narrow] = <int32_t>i
-        n_wide += width > BLOCK
-        n_narrow += width <= BLOCK
+        lows[i], highs[i] = children[searches.parents[i]], children[searches.parents[i] + 1]
+    for i in range(size):
+        flags[i] = highs[i] - lows[i] > BLOCK
+    n_wide = flagged(flags, size, wide)
     for j in range(n_wide):
-        homes[j] = home_of(branches, searches.parents[wide[j]], searches.wanted[wide[j]])
-        simd.prefetch(homes[j])
+        i = wide[j]
+        homes[i] = home_of(branches, searches.parents[i], searches.wanted[i])
+        simd.prefetch(homes[i])
+    for i in range(size):
+        flags[i] ^= 1
+    n_narrow = flagged(flags, size, narrow)
     for j in range(n_narrow):
-        parent = searches.parents[narrow[j]]
-        simd.prefetch(words + children[parent])
-        simd.prefetch(words + children[parent + 1] - 1)
-    for j in range(n_wide):
-        i, bucket = wide[j], homes[j]
-        parent = searches.parents[i]
-        while True:
-            index = simd.index_of_pair(
-                bucket.words, searches.wanted[i], children[parent], children[parent + 1]
-            )
-            if index & ~bucket.words[BUCKET - 1] >= 0:  # in one jump: found, or the bucket has room
-                break
-            bucket = after(branches, bucket)
-        searches.found[i] = or_missing(bucket.nodes[index & BUCKET - 1], index)
+        prefetch_block(words + lows[narrow[j]])
     for j in range(n_narrow):
         i = narrow[j]
-        parent = searches.parents[i]
-        low = children[parent]
-        index = simd.index_of(words + low, children[parent + 1] - low, searches.wanted[i])
-        searches.found[i] = or_missing(low + index, index)
+        index = simd.index_of(words + lows[i], highs[i] - lows[i], searches.wanted[i])
+        searches.found[i] = or_missing(lows[i] + index, index)
+    while n_wide:  # a search that runs on past a full bucket waits for the next round
+        for j in range(n_wide):
+            i = wide[j]
+            bucket = homes[i]
+            index = simd.index_of_pair(bucket.words, searches.wanted[i], lows[i], highs[i])
+            searches.found[i] = or_missing(bucket.nodes[index & BUCKET - 1], index)
+            flags[j] = index & ~bucket.words[BUCKET - 1] < 0
+        n_wide = flagged(flags, n_wide, unfinished)
+        for j in range(n_wide):
+            i = wide[j] = wide[unfinished[j]]
+            homes[i] = after(branches, homes[i])
+            simd.prefetch(homes[i])
 
 
 cdef inline void find_by_halving(
@@ -225,6 +233,8 @@ cdef inline void find_by_halving(
         simd.prefetch(address(words, low + (width >> 1)))
     ranges.n_wide = n_wide
     halve(words, searches.wanted, &ranges)
+    for i in range(size):
+        prefetch_block(address(words, ranges.lows[i]))
     for i in range(size):
         low, width, wanted = ranges.lows[i], ranges.widths[i], searches.wanted[i]
         if words.width == 32:

@@ -7,7 +7,7 @@ from sklm._core.arrays import aligned_empty
 
 cimport cython
 from libc.math cimport exp
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
@@ -36,10 +36,11 @@ from sklm.lm._ngram._columns cimport (
     offset_address,
     symbol_of,
 )
+from sklm.lm._ngram._flags cimport flagged
 
 cdef enum:
     FILL = 5  # the mean number of children in a bucket
-    CLOSED = 1 << 30  # the depth of a position that is not scored
+    CLOSED = -1  # the depth of a position that is not scored
 
 
 cdef struct NgramLevel:
@@ -50,50 +51,49 @@ cdef struct NgramLevel:
 
 cdef struct ScoringWindow:  # a run of symbols that are scored together
     const int32_t* symbols
-    int32_t[WINDOW + 1] depths  # the level of the longest n-gram found that ends at each position
-    int32_t[WINDOW + 1] nodes  # that n-gram
-    double[WINDOW + 1] backoffs  # the sum of the weights of the longer contexts
-    int32_t n_contexts
-    int32_t[WINDOW] contexts  # the n-grams found in the latest level
-    int32_t[WINDOW] followers  # the position after each
+    Py_ssize_t size
+    int32_t[WINDOW + 1] latest  # the n-gram of the latest level that ends before each, or -1
+    int32_t[WINDOW] depths  # the level of the longest n-gram found that ends at each position
+    int32_t[WINDOW] nodes  # that n-gram
+    double[WINDOW] backoffs  # the sum of the weights of the longer contexts
 
 
-cdef void deepen(
+cdef bint deepen(
     ScoringWindow* window, NgramLevel level, int32_t depth, int32_t least
 ) noexcept nogil:
     """Extend the contexts of a level by the symbols after them, or else add their weights.
 
     A position whose own depth is below `least` cannot end a longer n-gram, and is not searched.
+    Return whether any was.
     """
     cdef ChildSearches searches
-    cdef int32_t[WINDOW] positions  # of the searches
-    cdef int32_t[WINDOW] lacking, places  # the contexts that do not go on, and the position after
-    cdef Py_ssize_t j, n_searches = 0, n_lacking = 0, n_found = 0
-    cdef int32_t i, node
-    for j in range(window.n_contexts):
-        i, node = window.followers[j], window.contexts[j]
-        positions[n_searches] = places[n_lacking] = i
-        searches.parents[n_searches] = lacking[n_lacking] = node
-        n_searches += <uint32_t>(window.depths[i] - least) <= <uint32_t>(depth - least)
-        n_lacking += window.depths[i] < least
+    cdef int32_t[WINDOW] places, found
+    cdef uint8_t[WINDOW] flags
+    cdef Py_ssize_t i, j, n_searches, n_lacking, size = window.size
+    for i in range(size):
+        found[i] = -1
+        flags[i] = (window.latest[i] >= 0) & (window.depths[i] >= least)
+    n_searches = flagged(flags, size, places)
     for j in range(n_searches):
-        simd.prefetch(offset_address(level.branches.children, searches.parents[j]))
-        searches.wanted[j] = window.symbols[positions[j]]
+        i = places[j]
+        searches.parents[j], searches.wanted[j] = window.latest[i], window.symbols[i]
+        simd.prefetch(offset_address(level.branches.children, window.latest[i]))
     find_children(level.branches, &searches, n_searches)
     for j in range(n_searches):
-        i, node = positions[j], searches.found[j]
-        window.followers[n_found], window.contexts[n_found] = i + 1, node
-        places[n_lacking], lacking[n_lacking] = i, searches.parents[j]
-        n_found += node >= 0
-        n_lacking += node < 0
+        found[places[j]] = searches.found[j]
+    for i in range(size):
+        flags[i] = (window.latest[i] >= 0) & (found[i] < 0) & (window.depths[i] != CLOSED)
+    n_lacking = flagged(flags, size, places)
     for j in range(n_lacking):
-        simd.prefetch(log_address(level.backoffs, lacking[j]))
-    for j in range(n_found):
-        i = window.followers[j] - 1
-        window.depths[i], window.nodes[i], window.backoffs[i] = depth + 1, window.contexts[j], 0
+        simd.prefetch(log_address(level.backoffs, window.latest[places[j]]))
+    for i in range(size):
+        window.depths[i] = window.depths[i] if found[i] < 0 else depth + 1
+        window.nodes[i] = window.nodes[i] if found[i] < 0 else found[i]
+        window.backoffs[i] = window.backoffs[i] if found[i] < 0 else 0
     for j in range(n_lacking):
-        window.backoffs[places[j]] += log_at(level.backoffs, lacking[j])
-    window.n_contexts = <int32_t>n_found
+        window.backoffs[places[j]] += log_at(level.backoffs, window.latest[places[j]])
+    memcpy(&window.latest[1], found, size * sizeof(int32_t))
+    return n_searches > 0
 
 
 def find(
@@ -187,11 +187,12 @@ cdef class NgramScorer:
         for i in range(size):
             # A start symbol is never searched for: some ARPA files run on into the next sentence.
             window.depths[i] = CLOSED if symbols[i] == start else 0
-            window.nodes[i] = window.contexts[i] = symbols[i]
-            window.followers[i], window.backoffs[i] = <int32_t>i + 1, 0
-        window.symbols, window.n_contexts, window.depths[size] = symbols, <int32_t>size, CLOSED
+            window.nodes[i] = window.latest[i + 1] = symbols[i]
+            window.backoffs[i] = 0
+        window.symbols, window.size, window.latest[0] = symbols, size, -1
         for k in range(<int32_t>self.levels.size() - 1):
-            deepen(&window, levels[k], k, k if self.has_suffixes else 0)
+            if not deepen(&window, levels[k], k, k if self.has_suffixes else 0):
+                break
         for i in range(first, size):
             if window.depths[i] != CLOSED:
                 simd.prefetch(log_address(levels[window.depths[i]].log_probas, window.nodes[i]))

@@ -3,13 +3,13 @@ from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from sklm.lm._kenlm._lookup cimport ProbingArrays
-from sklm.lm._ngram._branches cimport WINDOW, Branches
+from sklm.lm._ngram._branches cimport Branches
 from sklm.lm._ngram._columns cimport LogColumn
 
 cdef enum:
     NONE = -1  # no node; as a token, the start of a sequence
     END = -2  # as a token, the end of a sequence
-    BATCH = WINDOW  # the most queries for one call of `read`
+    BATCH = 256  # the most queries for one call of `read`; no more than a window of searches
 
 
 cdef struct NgramQuery:

@@ -39,11 +39,11 @@ def test_branches_of_every_width_against_the_reference():
 
 
 def test_a_sequence_longer_than_the_searches_made_together():
-    X = zipf_corpus(160, 12, longest=20)
+    X = zipf_corpus(320, 12, longest=20)
     X, long = X[:100], [word for row in X for word in row]
     expected = ReferenceModel(X, 4, "kneser-ney").score_tokens(long)
     full = MarkovLanguageModel(4, unknown="token").fit(X)
-    assert len(long) > 1100
+    assert len(long) > 2200
     for each in (full, full.compact()):
         assert_allclose(scores(each, [long]), expected, atol=1e-5)
 
