@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from scipy import sparse
 
-from sklm._core.arrays import Floats, Singles
+from sklm._core.arrays import Floats, Ids, Singles
 from sklm._core.parts import Part, Parts
 from sklm.features._tokens import has_given_features
 from sklm.tagging._alignment import SpanAligner, listed_targets
@@ -65,6 +65,9 @@ class _FeaturizedPartition:
         assert self.summary is not None
         return _FeaturizedPartition(self.corpus.translated(self.summary.alphabets, common))
 
+    def renumbered(self, state_ids: Ids) -> "_FeaturizedPartition":
+        return _FeaturizedPartition(self.corpus.renumbered(state_ids))
+
     @cached_property
     def loss(self) -> NegativeLogLikelihood:
         assert self.layouts is not None
@@ -104,6 +107,11 @@ class PartitionedCorpus:
     def role_bigrams(self, tags: TagSet) -> Floats:
         """Count the pairs of adjacent prefixes, such as B and I, that show the tag scheme."""
         return self.partitions.map(partial(_count_role_bigrams, tags)).reduce(operator.add)
+
+    def renumbered(self, state_ids: Ids) -> "PartitionedCorpus":
+        """Give each state attribute a new id."""
+        renumber = operator.methodcaller("renumbered", state_ids)
+        return replace(self, partitions=self.partitions.map(renumber))
 
     def loss(self, layouts: StatesAndEdges[WeightLayout], n_jobs: int | None) -> Loss:
         """Return the loss over all partitions."""

@@ -1,10 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from sklm._core.arrays import Floats, Offsets, Singles
 
 def move(
     x: Singles,
     descent: Singles,
     preconditioner: Singles,
-    history: Singles,
+    history: NDArray[np.uint32],
     slots: Offsets,
     coefficients: Singles,
     scale: float,
@@ -21,7 +24,7 @@ def accept(
     c1: float,
     c2: float,
     preconditioner: Singles,
-    history: Singles,
+    history: NDArray[np.uint32],
     slots: Offsets,
     descent: Singles,
     start: int,

@@ -2,13 +2,14 @@
 """The vector arithmetic of solvers.py.
 
 It is bound by memory, so an iteration of L-BFGS makes only two passes, block by block. Each takes
-a range of the weights.
+a range of the weights. For the same reason the history has half the precision: a *pair* holds the
+upper 16 bits of a step, then those of the gradient's change.
 """
 
 import numpy as np
 
 from libc.math cimport copysignf, fabsf, sqrtf
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from sklm._core cimport simd
 from sklm._core.simd cimport Floats
@@ -18,34 +19,44 @@ cdef enum:
     AHEAD = 2 * BLOCK
 
 
+cdef union Word:
+    uint32_t bits
+    float value
+
+
 def move(
     const float[::1] x, const float[::1] descent, const float[::1] preconditioner,
-    const float[:, :, ::1] history, const int64_t[::1] slots, const float[:, ::1] coefficients,
+    const uint32_t[:, ::1] history, const int64_t[::1] slots, const float[:, ::1] coefficients,
     float scale, bint in_orthant, float[::1] moved, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Set `moved` to x + preconditioner * (scale * descent + a . changes) + b . steps.
 
-    The coefficients (b, a) are for some slots of the history, each of which is (step, change). With
-    `in_orthant`, the result is projected onto the orthant that OWL-QN chooses. Returns the
-    step times the descent, the L1 norm of `moved`, and its squared L2 norm.
+    The coefficients (b, a) are for some slots of the history. With `in_orthant`, the result is
+    projected onto the orthant that OWL-QN chooses. Returns the step times the descent, the L1 norm
+    of `moved`, and its squared L2 norm.
     """
-    cdef float[BLOCK] row, sizes
+    cdef float[BLOCK] row, scaled, sizes
     cdef Py_ssize_t i, k, size
-    cdef float side, value
+    cdef const uint32_t* pairs
+    cdef float a, b, side, value
     cdef double predicted = 0, l1 = 0, l2 = 0
     with nogil:
         while start < stop:
             size = min(stop - start, <Py_ssize_t>BLOCK)
+            prefetch(&x[start])
+            prefetch(&descent[start])
+            prefetch(&preconditioner[start])
+            prefetch(&moved[start])
             for i in range(size):
-                row[i] = scale * descent[start + i]
+                row[i], scaled[i] = 0, scale * descent[start + i]
             for k in range(slots.shape[0]):
-                add_scaled(row, &history[slots[k], 1, start], coefficients[1, k], size)
+                pairs, b, a = &history[slots[k], start], coefficients[0, k], coefficients[1, k]
+                prefetch(pairs)
+                for i in range(size):
+                    row[i] += b * step_of(pairs[i])
+                    scaled[i] += a * change_of(pairs[i])
             for i in range(size):
-                row[i] *= preconditioner[start + i]
-            for k in range(slots.shape[0]):
-                add_scaled(row, &history[slots[k], 0, start], coefficients[0, k], size)
-            for i in range(size):
-                row[i] += x[start + i]
+                row[i] = x[start + i] + (row[i] + preconditioner[start + i] * scaled[i])
             for i in range(size if in_orthant else 0):
                 side, value = descent[start + i], row[i]
                 side = x[start + i] if x[start + i] != 0 else side
@@ -62,7 +73,7 @@ def move(
 
 def accept(
     const float[::1] x, const float[::1] gradient, const float[::1] moved, float[::1] new_gradient,
-    float c1, float c2, const float[::1] preconditioner, float[:, :, ::1] history,
+    float c1, float c2, const float[::1] preconditioner, uint32_t[:, ::1] history,
     const int64_t[::1] slots, float[::1] descent, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Add the L2 penalty's gradient to `new_gradient`, and fill `descent` and the last slot.
@@ -72,60 +83,75 @@ def accept(
     """
     all_products = np.zeros((2, 2, slots.shape[0]))
     cdef double[:, :, ::1] products = all_products
-    cdef float[BLOCK] scaled_descent, scaled_change
+    cdef float[BLOCK] steps, changes, last_change, scaled_descent, scaled_change
     cdef Py_ssize_t i, k, size
-    cdef float up, down, weight
-    cdef float* step = &history[slots[slots.shape[0] - 1], 0, 0]
-    cdef float* change = &history[slots[slots.shape[0] - 1], 1, 0]
-    cdef const float* row
+    cdef float up, down, weight, step, change
+    cdef uint32_t* last = &history[slots[slots.shape[0] - 1], 0]
+    cdef const uint32_t* pairs
     with nogil:
         while start < stop:
             size = min(stop - start, <Py_ssize_t>BLOCK)
-            add_scaled(&new_gradient[start], &moved[start], 2 * c2, size)
+            prefetch(&x[start])
+            prefetch(&gradient[start])
+            prefetch(&moved[start])
+            prefetch(&new_gradient[start])
+            prefetch(&descent[start])
+            prefetch(&preconditioner[start])
             for i in range(start, start + size):
-                step[i] = moved[i] - x[i]
+                new_gradient[i] += 2 * c2 * moved[i]
             for i in range(start, start + size):
-                change[i] = new_gradient[i] - gradient[i]
-            # Weights that the L1 penalty keeps at 0 say nothing on the others' curvature.
-            for i in range(start, start + size if c1 else start):
-                change[i] = change[i] if step[i] != 0 else <float>0
+                step, change = moved[i] - x[i], new_gradient[i] - gradient[i]
+                # Weights that the L1 penalty keeps at 0 say nothing on the others' curvature.
+                last[i] = pair_of(step, change if (step != 0) | (c1 == 0) else <float>0)
             for i in range(start, start + size):
                 up, down, weight = new_gradient[i] + c1, new_gradient[i] - c1, moved[i]
                 up = up if (weight > 0) | ((weight == 0) & (up < 0)) else <float>0
                 down = down if (weight < 0) | ((weight == 0) & (down > 0)) else <float>0
                 descent[i] = -(up + down)
             for i in range(size):
+                last_change[i] = change_of(last[start + i])
                 scaled_descent[i] = preconditioner[start + i] * descent[start + i]
-                scaled_change[i] = preconditioner[start + i] * change[start + i]
+                scaled_change[i] = preconditioner[start + i] * last_change[i]
             for k in range(slots.shape[0]):
-                row = &history[slots[k], 0, start]
-                products[0, 0, k] += dot(row, &descent[start], size)
-                products[0, 1, k] += dot(row, change + start, size)
-                row = &history[slots[k], 1, start]
-                products[1, 0, k] += dot(row, scaled_descent, size)
-                products[1, 1, k] += dot(row, scaled_change, size)
+                pairs = &history[slots[k], start]
+                prefetch(pairs)
+                for i in range(size):
+                    steps[i], changes[i] = step_of(pairs[i]), change_of(pairs[i])
+                products[0, 0, k] += dot(steps, &descent[start], size)
+                products[0, 1, k] += dot(steps, last_change, size)
+                products[1, 0, k] += dot(changes, scaled_descent, size)
+                products[1, 1, k] += dot(changes, scaled_change, size)
             start += size
     return all_products
 
 
-cdef inline void add_scaled(
-    float* target, const float* source, float scale, Py_ssize_t size
-) noexcept nogil:
+cdef inline uint32_t pair_of(float step, float change) noexcept nogil:
+    cdef Word first, second
+    first.value, second.value = step, change
+    return (first.bits + 0x8000u) >> 16 << 16 | (second.bits + 0x8000u) >> 16
+
+
+cdef inline float step_of(uint32_t pair) noexcept nogil:
+    return change_of(pair >> 16)
+
+
+cdef inline float change_of(uint32_t pair) noexcept nogil:
+    cdef Word word
+    word.bits = pair << 16
+    return word.value
+
+
+cdef inline void prefetch(const void* block) noexcept nogil:
+    """Ask for a later block. There are more vectors than the processor follows by itself."""
     cdef Py_ssize_t i
-    cdef Floats factor = simd.fill_floats(scale)
-    for i in range(0, size & -16, 16):
-        simd.prefetch(source + i + AHEAD)
-        simd.store(target + i, simd.fma(factor, simd.load(source + i), simd.load(target + i)))
-    for i in range(size & -16, size):
-        target[i] += scale * source[i]
+    for i in range(BLOCK // 16):
+        simd.prefetch(<const float*>block + AHEAD + 16 * i)
 
 
 cdef inline double dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i
     cdef Floats low = simd.fill_floats(0), high = low
     for i in range(0, size & -32, 32):
-        simd.prefetch(a + i + AHEAD)
-        simd.prefetch(a + i + AHEAD + 16)
         low = simd.fma(simd.load(a + i), simd.load(b + i), low)
         high = simd.fma(simd.load(a + i + 16), simd.load(b + i + 16), high)
     cdef double result = simd.sum(simd.add(low, high))

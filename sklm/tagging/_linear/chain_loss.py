@@ -2,6 +2,7 @@
 
 The usual case is summed in single precision, which is several times faster than `Lattice.loss`.
 That is left with missing tags, transition scores of a very wide range, and seldom used matrices.
+Short sequences with few tags and one matrix are summed 16 at a time, in the lanes of SIMD packs.
 
 With K tags, an exact step of the forward pass takes K^2 operations. So with many tags there is a
 beam (after Pal, Sutton and McCallum, 2006): the true tag, and each tag i whose share alpha[i] is
@@ -19,14 +20,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklm._core.arrays import Floats, Ids, Ragged, Singles, aligned_empty
+from sklm._core.arrays import Floats, Ids, Offsets, Ragged, Singles, aligned_empty
 from sklm._core.lattice import Lattice, Transitions
 from sklm._core.threads import interruptible
 from sklm.tagging._linear.constants import BEAM_THRESHOLD, MAX_EXACT_TAGS
-from sklm.tagging._linear.dispatch import loss_kernels
+from sklm.tagging._linear.dispatch import lane_kernels, loss_kernels
 
 _MAX_RANGE = 30  # of transition scores, within which no sum can overflow or vanish
 _MIN_USES = 8  # tokens for each matrix, below which preparing the matrices costs more than it saves
+_MAX_LANE_TAGS = 31
+_MIN_BUSY_LANES = 6  # of 16, below which it is faster to take one sequence after another
 
 
 def row_length(n_tags: int) -> int:
@@ -40,13 +43,16 @@ class LossChunk(NamedTuple):
     tags: Ragged
     sample_weight: Floats
     longest: int
+    longest_first: Offsets  # an order of the sequences
     is_labelled: bool  # whether every token has a tag
     matrix_ids: Ids | None = None  # of each transition; None if there is only one matrix
 
     @classmethod
     def of(cls, tags: Ragged, sample_weight: Floats) -> Self:
         """Describe some sequences."""
-        return cls(tags, sample_weight, int(tags.lengths.max()), tags.values.min(initial=0) >= 0)
+        lengths, is_labelled = tags.lengths, tags.values.min(initial=0) >= 0
+        order = np.argsort(-lengths, kind="stable").astype(np.int64)
+        return cls(tags, sample_weight, int(lengths.max()), order, is_labelled)
 
 
 class TransitionWeights(NamedTuple):
@@ -84,18 +90,23 @@ class ChainLoss:
     def __init__(self, matrices: Singles, n_tags: int, chunks: list[LossChunk]) -> None:
         self.n_tags, self.rows, size = n_tags, matrices, n_tags + 1
         self.scores = matrices[:, : size * size].reshape(-1, size, size)
-        self.of_edges, self.kernel = np.zeros(self.scores.shape), None
+        self.of_edges, self.kernel, self.lanes = np.zeros(self.scores.shape), None, None
         n_tokens = sum(len(chunk.tags.values) for chunk in chunks if chunk.is_labelled)
         if n_tokens > _MIN_USES * (len(matrices) - 1) and (
             weights := TransitionWeights.of(self.scores)
         ):
             longest = max(chunk.longest for chunk in chunks)
             self.kernel = loss_kernels.ForwardBackward(weights, longest, self.of_edges)
+            if len(matrices) == 1 and n_tags <= _MAX_LANE_TAGS:
+                self.lanes = lane_kernels.LaneForwardBackward(weights.weights[0], self.of_edges[0])
 
     def __call__(self, scores: Singles, chunk: LossChunk) -> float:
         """Return a chunk's loss, and replace its padded scores by their residuals."""
         if self.kernel is not None and chunk.is_labelled:
-            return self.kernel.run(scores, *chunk.tags, chunk.sample_weight, chunk.matrix_ids)
+            sequences = *chunk.tags, chunk.sample_weight
+            if self.lanes is not None and len(scores) >= _MIN_BUSY_LANES * chunk.longest:
+                return self.lanes.run(scores, *sequences, chunk.longest_first)
+            return self.kernel.run(scores, *sequences, chunk.matrix_ids)
         scores = scores[:, : self.n_tags]
         emissions = interruptible(lambda: scores.astype(np.float64, order="C"), scores.size)
         lattice = Lattice(emissions, chunk.tags.offsets, self._transitions, chunk.matrix_ids)

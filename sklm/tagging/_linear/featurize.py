@@ -1,9 +1,7 @@
 """Turn tagged sequences into sparse tables of attribute ids, and alphabets that name the ids."""
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import compress
 from typing import Any
 
@@ -16,6 +14,7 @@ from sklm._core.arrays import Floats, Ids, Ragged
 from sklm._core.checks import check_sample_weight
 from sklm._core.threads import interruptible, thread_map
 from sklm.features._extractor import AttributeTable
+from sklm.tagging._linear._count_kernels import cooccurrences
 from sklm.tagging._linear.context import SeenContexts
 from sklm.tagging._linear.margins import Margins
 from sklm.tagging._linear.templates import (
@@ -112,6 +111,11 @@ class FeaturizedCorpus:
             self.margins,
         )
 
+    def renumbered(self, state_ids: Ids) -> "FeaturizedCorpus":
+        """Give each state attribute a new id. Unknown ones stay so."""
+        ids = np.append(state_ids, np.int32(-1))
+        return replace(self, states=[_with_ids(b, ids.take(b.table.ids)) for b in self.states])
+
     def compacted(self) -> tuple["FeaturizedCorpus", StatesAndEdges[Ids]]:
         """Renumber the attributes that occur. Also return the id that each had before."""
         assert self.edges is not None
@@ -126,11 +130,8 @@ class FeaturizedCorpus:
 
     def state_counts(self, n_attributes: int, n_jobs: int | None = None) -> sparse.csr_array:
         """Count each state attribute with each tag. An attribute counts as its squared value."""
-        tags = _one_hot(self.tags.values, self.token_weights(), self.n_tags)
-        counts = thread_map(
-            lambda own: _cooccurrences(own, n_attributes, tags), self.states, n_jobs
-        )
-        return reduce(operator.add, counts)
+        shape = n_attributes, self.n_tags
+        return _cooccurrences(self.states, self.tags.values, self.token_weights(), shape, n_jobs)
 
     def edge_counts(self, n_attributes: int) -> sparse.csr_array:
         """Count each edge attribute with each pair of tags, in the same way."""
@@ -142,8 +143,8 @@ class FeaturizedCorpus:
         previous = np.roll(tags.values, 1)
         pairs = np.where((previous >= 0) & (tags.values >= 0), previous * size + tags.values, -1)
         block = self.edges._replace(rows=transition_rows(self.edges.rows, self.tags.offsets))
-        transitions = _one_hot(pairs, self.sample_weight.repeat(tags.lengths), size * size)
-        return _cooccurrences(block, n_attributes, transitions)
+        weights = self.sample_weight.repeat(tags.lengths)
+        return _cooccurrences([block], pairs, weights, (n_attributes, size * size))
 
 
 def whole_batch(X: Any) -> Batch:
@@ -258,24 +259,17 @@ def _with_ids(block: AttributeBlock, ids: Ids) -> AttributeBlock:
     return block._replace(table=block.table._replace(ids=ids))
 
 
-def _one_hot(ids: Ids, values: NDArray[Any], n_columns: int) -> sparse.csr_array:
-    """Return a matrix with one value in each row, or none where the id is negative."""
-    starts = np.arange(len(ids) + 1, dtype=np.int64)
-    return AttributeTable(values.astype(np.float32), ids, starts).matrix(n_columns)
-
-
 def _cooccurrences(
-    block: AttributeBlock, n_attributes: int, outcomes: sparse.csr_array
+    blocks: list[AttributeBlock],
+    outcomes: Ids,
+    weights: Floats,
+    shape: tuple[int, int],
+    n_jobs: int | None = None,
 ) -> sparse.csr_array:
-    """Return the transpose of the tokens' squared attribute values, times their outcomes."""
-    table, rows = block
-
-    def multiply() -> sparse.csr_array:
-        by_row = outcomes
-        if rows is not None:
-            uses = _one_hot(rows, np.ones(len(rows), np.float32), table.n_rows)
-            by_row = (uses.T @ outcomes).tocsr()  # which sorts it, and so fixes the order of sums
-        squares = table._replace(values=np.square(table.values)).matrix(n_attributes)
-        return (squares.T @ by_row).tocsr()
-
-    return interruptible(multiply, len(table.ids) + outcomes.nnz)
+    """Sum the tokens' weighted, squared attribute values by outcome. A negative one is left out."""
+    starts = np.arange(len(outcomes) + 1, dtype=np.int64)
+    one_hot = AttributeTable(weights.astype(np.float32), outcomes, starts).matrix(shape[1])
+    tokens = AttributeTable.of(interruptible(one_hot.T.tocsr, len(outcomes)))
+    found = thread_map(lambda block: cooccurrences(block, shape[0], tokens), blocks, n_jobs)
+    sums, *places = map(np.concatenate, zip(*found, strict=True))
+    return interruptible(lambda: sparse.csr_array((sums, tuple(places)), shape), len(sums))

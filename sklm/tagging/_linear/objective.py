@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklm._core.arrays import Offsets, Singles
+from sklm._core.arrays import Offsets, Singles, aligned_zeros
 from sklm._core.threads import thread_map
 from sklm.tagging._linear import constants
 from sklm.tagging._linear.chain_loss import ChainLoss, LossChunk, row_length, softmax_loss
@@ -117,7 +117,7 @@ class _Shard:
     def __call__(self, x: Singles, stopped: Event) -> tuple[float, Singles]:
         """Return the loss and its gradient. They mean nothing if the caller has ``stopped``."""
         corpus, first_edge = self.corpus, self.layouts.states.size
-        total, gradient = 0.0, np.zeros_like(x)
+        total, gradient = 0.0, aligned_zeros(x.shape, np.float32)
         all_scores = self.states.chunks(x, gradient)
         for chunks, n_matrices, edges in self.groups:
             if edges is not None:

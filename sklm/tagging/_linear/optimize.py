@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from sklm._core.arrays import Floats, Offsets, Singles
+from sklm._core.arrays import Floats, Ids, Mask, Offsets, Singles
 from sklm._core.progress import progress
 from sklm._core.threads import keeping_threads
 from sklm.tagging._linear import constants
@@ -44,6 +44,7 @@ class RemoteCorpus(Protocol):
     def n_tokens(self) -> int: ...
     def state_counts(self, n_attributes: int, n_jobs: int | None) -> sparse.csr_array: ...
     def edge_counts(self, n_attributes: int) -> sparse.csr_array: ...
+    def renumbered(self, state_ids: Ids) -> "RemoteCorpus": ...
     def loss(self, layouts: StatesAndEdges[WeightLayout], n_jobs: int | None) -> Loss: ...
 
 
@@ -58,9 +59,18 @@ def optimize(
     n_states, n_edges = (each.values.shape[0] for each in initial)
     counts = corpus.state_counts(n_states, options.n_jobs), corpus.edge_counts(n_edges)
     budget = max(constants.DENSE_WEIGHTS, corpus.n_tokens)
+    dense = _choose_dense(counts[0], budget, options.all_possible_states)
+    # With the dense rows first they are all aligned, which makes adding them much faster.
+    order = np.argsort(
+        np.where(dense, np.int8(0), 1 + (np.diff(counts[0].indptr) == 1)), kind="stable"
+    )
+    new_ids = np.empty(n_states, np.int32)
+    new_ids[order] = np.arange(n_states)
+    corpus, validation = corpus.renumbered(new_ids), validation and validation.renumbered(new_ids)
+    states, counts = states.rows(order), (counts[0][order], counts[1])
     layouts = StatesAndEdges(
-        _choose_layout(counts[0], states.values, budget, options.all_possible_states),
-        _choose_layout(counts[1], edges.values, budget, "auto"),
+        WeightLayout.of(counts[0] + abs(states.values), dense[order]),
+        WeightLayout.of(counts[1] + abs(edges.values), _choose_dense(counts[1], budget, "auto")),
     )
 
     def flatten(*matrices: sparse.csr_array) -> Singles:
@@ -91,7 +101,8 @@ def optimize(
         x, curves = _run(iterates, x, options, validation_loss)
 
     halves = (np.split(vector, [layouts.states.size]) for vector in (x, squared_gradients))
-    return StatesAndEdges(*map(WeightMatrix.of_vectors, layouts, *halves)), curves
+    states, edges = map(WeightMatrix.of_vectors, layouts, *halves)
+    return StatesAndEdges(states.rows(new_ids), edges), curves
 
 
 def _run(
@@ -128,16 +139,14 @@ def _loss(
     return corpus.loss(layouts, options.n_jobs)
 
 
-def _choose_layout(
-    counts: sparse.csr_array, initial: sparse.csr_array, budget: int, all_dense: bool | str
-) -> WeightLayout:
-    """Give a weight to each pair that was seen, and dense rows to the most frequent attributes."""
+def _choose_dense(counts: sparse.csr_array, budget: int, all_dense: bool | str) -> Mask:
+    """Return the attributes that get a weight for every outcome, and not only for those seen."""
     totals, n_dense = counts.sum(axis=1), max(budget // padded(counts.shape[1]), 1)
     dense = (totals > 0) & bool(all_dense)
     if all_dense == "auto" and dense.sum() > n_dense:
         dense = totals > np.partition(totals, -n_dense - 1)[-n_dense - 1]
         dense[0] = True  # among edges, the shared transitions
-    return WeightLayout.of(counts + abs(initial), dense)
+    return dense
 
 
 def _curvatures(layout: WeightLayout, counts: sparse.csr_array) -> Singles:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from sklm._core.arrays import Floats, Offsets, Singles
+from sklm._core.arrays import Floats, Offsets, Singles, aligned_empty
 from sklm._core.checks import check_number
 from sklm._core.threads import thread_map
 from sklm.tagging._linear.constants import LBFGS_MEMORY, MAX_HALVINGS, SUFFICIENT_DECREASE
@@ -32,7 +32,7 @@ class ElasticNetPenalty(NamedTuple):
         return cls(check_number("c1", c1, 0, 1e12), check_number("c2", c2, 0, 1e12))
 
     def __call__(self, x: Singles) -> float:
-        sizes = np.abs(x, dtype=np.float64)
+        sizes = np.abs(x[x != 0], dtype=np.float64)
         return float(self.c1 * sizes.sum() + self.c2 * np.square(sizes).sum())
 
 
@@ -95,7 +95,7 @@ class _QuasiNewton:
     ) -> None:
         self.penalty, self.preconditioner, self.n_jobs = penalty, preconditioner, n_jobs
         size = LBFGS_MEMORY + 1  # a new pair may be refused
-        self.history = np.empty((size, 2, len(x)), np.float32)  # a step and a change in each slot
+        self.history = np.empty((size, len(x)), np.uint32)  # a step and a change in each slot
         self.slots: list[int] = []  # that are in use, the oldest first
         self.with_descent = np.zeros((2, size))  # S'd and Y'Pd, by slot
         self.with_changes = np.zeros((2, size, size))  # S'Y and Y'PY
@@ -104,7 +104,7 @@ class _QuasiNewton:
 
     def move(self, length: float) -> tuple[Singles, float, float]:
         """Return a point along the direction, the decrease that it predicts, and its penalty."""
-        slots, moved = np.array(self.slots, np.int64), np.empty_like(self.x)
+        slots, moved = np.array(self.slots, np.int64), aligned_empty(self.x.shape, np.float32)
         scale, coefficients = self._direction(slots)
         vectors = self.x, self.descent, self.preconditioner, self.history
         step = (length * coefficients).astype(np.float32), length * scale, self.penalty.c1 > 0

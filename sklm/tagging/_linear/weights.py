@@ -36,11 +36,12 @@ class WeightLayout:
     def of(cls, pattern: sparse.csr_array, dense: Mask) -> Self:
         """Make room for the entries of a matrix, and for whole rows where ``dense``."""
         pattern.sum_duplicates()
-        counts = np.diff(pattern.indptr)
-        lengths = np.where(dense, padded(pattern.shape[1]), counts)
+        counts, width = np.diff(pattern.indptr), padded(pattern.shape[1])
+        lengths = np.where(dense, width, counts)
         starts = np.append(0, lengths.cumsum(dtype=np.int64))
-        columns = (np.arange(starts[-1]) - starts[:-1].repeat(lengths)).astype(np.int32)
-        columns[~dense.repeat(lengths)] = pattern.indices[~dense.repeat(counts)]
+        columns, in_dense = np.empty(starts[-1], np.int32), dense.repeat(lengths)
+        columns[in_dense] = np.tile(np.arange(width, dtype=np.int32), np.count_nonzero(dense))
+        columns[~in_dense] = pattern.indices[~dense.repeat(counts)]
         return cls(starts, columns, pattern.shape[1])
 
     @property
@@ -81,13 +82,13 @@ class WeightMatrix:
     @classmethod
     def of_vectors(cls, layout: WeightLayout, values: Singles, squared_gradients: Singles) -> Self:
         """Return the weights of a solver's vectors."""
-        kept = values != 0
-        index = layout.columns[kept], np.append(0, kept.cumsum())[layout.starts]
+        kept = np.flatnonzero(values != 0)
+        index = layout.columns[kept], kept.searchsorted(layout.starts)
         shape = len(layout.starts) - 1, layout.n_columns
         vectors = values[kept], squared_gradients[kept]
         return cls(*(sparse.csr_array((vector, *index), shape) for vector in vectors))
 
-    def rows(self, chosen: Mask | slice) -> "WeightMatrix":
+    def rows(self, chosen: Mask | Ids | slice) -> "WeightMatrix":
         """Return the weights of some attributes."""
         return WeightMatrix(self.values[chosen], self.squared_gradients[chosen])
 

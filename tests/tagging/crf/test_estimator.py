@@ -34,6 +34,7 @@ def marginals(tagger, X=WORDS):
 @pytest.fixture(params=cpu.supported_instruction_sets())
 def instruction_set(request, monkeypatch):
     for module, name, kernels in (
+        (chain_loss, "lane_kernels", "sklm.tagging._linear._lane_kernels"),
         (chain_loss, "loss_kernels", "sklm.tagging._linear._loss_kernels"),
         (objective, "product_kernels", "sklm.tagging._linear._product_kernels"),
         (state_scores, "product_kernels", "sklm.tagging._linear._product_kernels"),

@@ -1,5 +1,7 @@
 """The single-precision loss and its beam, against the lattice engine."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -18,8 +20,9 @@ LENGTHS, WEIGHTS = [1, 5, 0, 2, 40], np.array([1, 0.5, 1, 3, 1])
 
 @pytest.fixture(params=cpu.supported_instruction_sets())
 def instruction_set(request, monkeypatch):
-    kernels = cpu.load_kernels("sklm.tagging._linear._loss_kernels", request.param)
-    monkeypatch.setattr(chain_loss, "loss_kernels", kernels)
+    for name in ("lane_kernels", "loss_kernels"):
+        kernels = cpu.load_kernels(f"sklm.tagging._linear._{name}", request.param)
+        monkeypatch.setattr(chain_loss, name, kernels)
 
 
 class Problem:
@@ -55,6 +58,30 @@ def test_few_tags_are_summed_exactly(n_tags, n_matrices, spreads):
     problem = Problem(n_tags, n_matrices, *spreads)
     for ours, exact in zip(problem.fast(), problem.exact(), strict=True):
         assert_allclose(ours, exact, rtol=1e-5, atol=5e-5)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("n_tags", [1, 2, 5, 6, 15, 16, 17, 30, 31])
+@pytest.mark.parametrize("spreads", [(2, 2), (100, 14.9)])
+def test_short_sequences_are_summed_exactly_in_lanes(n_tags, spreads):
+    rng, size = np.random.default_rng(0), n_tags + 1
+    matrix = np.float32(spreads[1] * rng.uniform(-1, 1, (1, size, size)))
+    transitions, chunks = Transitions.first_order(matrix.astype(float)), []
+    for lengths in ([1] * 7, rng.integers(0, 25, 70), rng.integers(1, 4, 16)):
+        tags = rng.integers(n_tags, size=sum(lengths), dtype=np.int32)
+        chunks.append(LossChunk.of(Ragged.from_lengths(tags, lengths), rng.random(len(lengths))))
+    function, of_edges = ChainLoss(matrix.reshape(1, -1), n_tags, chunks), 0
+    function.kernel = Mock(spec=["finish"])  # so only the lanes can run
+    for chunk in chunks:
+        rows = np.zeros((len(chunk.tags.values), row_length(n_tags)), np.float32)
+        rows[:, :n_tags] = spreads[0] * rng.normal(size=(len(rows), n_tags))
+        lattice = Lattice(rows[:, :n_tags].astype(float), chunk.tags.offsets, transitions)
+        loss, of_tokens, own = lattice.loss(chunk.tags.values, chunk.sample_weight)
+        assert function(rows, chunk) == pytest.approx(loss, rel=1e-5, abs=1e-4)
+        assert_allclose(rows[:, :n_tags], of_tokens, atol=5e-5)
+        assert not rows[:, n_tags:].any()
+        of_edges += own
+    assert_allclose(function.edge_residuals().reshape(matrix.shape), of_edges, rtol=1e-5, atol=2e-4)
 
 
 @pytest.mark.usefixtures("instruction_set")
