@@ -200,14 +200,14 @@ def test_another_encoding_is_asked_for(tagger, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:The tag .* is learnt as a class")
 def test_odd_tags_and_formulas_stay_text(tmp_path):
-    tags = ["=1+1", "+x", "-LRB-", "@me", "'=", "''", '"', "two words", "", 7, -1]
+    tags = ["=1+1", "+x", "-LRB-", "@me", "＝1", "'＋", "'=", "''", '"', "two words", "", 7, -1]
     words = [f"{'=+-@'[i % 4]}SUM(A{i})" for i in range(len(tags))]
     tagger = HMMTagger(lexicons={tag: [word] for tag, word in zip(tags, words, strict=True)}).fit()
     found = tagger.bootstrap([*words, " ".join(words)], "basic")
     found.to_csv(path := tmp_path / "table.csv")
     with path.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-    assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
+    assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@＝"))]
     assert [row[3] for row in rows] == [f"'{each.examples[0]}" for each in found]
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *([*row[:4], "accept"] for row in rows)])
