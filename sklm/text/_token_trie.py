@@ -10,6 +10,7 @@ where V is the size of the vocabulary. So a child is found by binary search.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,6 +52,19 @@ class TokenTrie:
         """Return the parent of each node but the root, and the id of the word that leads to it."""
         return np.divmod(self.edges, len(self.vocabulary) + 1)
 
+    @cached_property
+    def index(self) -> tuple[Ids, Offsets, Ids]:
+        """What a kernel walks the trie by.
+
+        That is the node to which each word leads from the root, or 0, after a 0 for unknown words;
+        where each node's edges begin; and the word of each edge.
+        """
+        parents, words = self.parents_and_words()
+        roots = np.zeros(len(self.vocabulary) + 2, np.int32)
+        roots[words[parents == 0] + 1] = np.flatnonzero(parents == 0) + 1
+        first_edges = parents.searchsorted(np.arange(self.n_nodes + 1)).astype(np.int64)
+        return roots, first_edges, words.astype(np.int32)
+
     def find(self, words: Sequence[str], rows: Ragged, accepting: Mask) -> Offsets:
         """Find all spans, overlapping ones too, that lead from the root to an accepting node.
 
@@ -58,6 +72,4 @@ class TokenTrie:
         stops in ``rows.values``, in sorted order, and their nodes.
         """
         symbols = self.vocabulary.lookup(words)[rows.values]
-        return find_matches(
-            self.edges, len(self.vocabulary) + 1, accepting.view(np.uint8), symbols, rows.offsets
-        )
+        return find_matches(self, accepting.view(np.uint8), symbols, rows.offsets)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from sklm._core.interrupt cimport poll
@@ -14,34 +13,30 @@ cdef struct TrieMatch:
 
 
 def find_matches(
-    const int64_t[::1] edges,
-    int64_t n_symbols,
+    token_trie,
     const uint8_t[::1] accepting,  # in: for each node
     const int32_t[::1] symbols,  # in: for each token; -1 if the trie lacks its word
     const int64_t[::1] offsets,
 ):
     """Return the start, stop and node of each span that leads to an accepting node, in 3 rows."""
-    cdef int64_t* first = <int64_t*>&edges[0]
+    cdef Trie trie = trie_of(token_trie)
     cdef vector[TrieMatch] found
-    cdef Py_ssize_t row, start, last, n_edges = edges.shape[0], n_visited = 0
-    cdef int64_t node, edge
-    if accepting.shape[0] != n_edges + 1:
+    cdef Py_ssize_t row, start, stop, n_visited = 0
+    cdef int32_t node
+    if accepting.shape[0] != token_trie.n_nodes:
         raise ValueError("Each node of the trie needs one flag.")
     with nogil:
         for row in range(offsets.shape[0] - 1):
             for start in range(offsets[row], offsets[row + 1]):
-                node = 0
-                for last in range(start, offsets[row + 1]):
-                    if symbols[last] < 0:
-                        break
+                node, stop = first_node(&trie, symbols[start]), start + 1
+                while node:
                     poll(n_visited, 32)
                     n_visited += 1
-                    edge = node * n_symbols + symbols[last]
-                    node = lower_bound(first, first + n_edges, edge) - first + 1
-                    if node > n_edges or edges[node - 1] != edge:
-                        break
                     if accepting[node]:
-                        found.push_back(TrieMatch(start, last + 1, node))
+                        found.push_back(TrieMatch(start, stop, node))
+                    if stop == offsets[row + 1]:
+                        break
+                    node, stop = next_node(&trie, node, symbols[stop]), stop + 1
     result = np.empty((3, found.size()), np.int64)
     cdef int64_t[:, ::1] matches = result
     cdef size_t i

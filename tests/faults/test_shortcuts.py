@@ -1,5 +1,7 @@
 """On random input, each kernel that takes a shortcut agrees with the long way."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from sklm import EntitySpotter, HMMTagger, Tokenizer
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
 from sklm._core.cpu import load_kernels, supported_instruction_sets
+from sklm.spotting._entities import grammars
 from sklm.spotting._profile import ssv_filter
 from sklm.spotting._profile.ssv_filter import HIGHEST, LOWEST, SATURATED, UNIT, SSVFilter
 from sklm.tagging._hmm import pruning
@@ -88,6 +91,28 @@ def test_chosen_tokens_are_located_as_all_are(kind, casefold):
         owners, tokens, *expected = np.array(chosen, np.int64).reshape(-1, 4).T.copy()
         with showing(rows):
             assert np.array_equal(splitter.locate_tokens(rows, owners, tokens).T, expected)
+
+
+@pytest.mark.parametrize("casefold", [False, True])
+def test_bounding_the_odds_changes_no_span_and_no_confidence(casefold, monkeypatch):
+    words = "the of and a park , . ( 4 12 S9 iPhone A Zion Big Basin State National Park".split()
+
+    def phrases(rng, n, longest):
+        return [" ".join(rng.choices(words, k=rng.randint(1, longest))) for _ in range(n)]
+
+    for rng in trials(8, casefold):
+        names = {label: phrases(rng, rng.choice([3, 40]), 4) for label in range(rng.randint(1, 3))}
+        spotter = EntitySpotter(
+            prior=rng.choice([1e-5, 0.01, 1]),
+            max_length=rng.choice([4, 32]),
+            tokenizer=Tokenizer(casefold=casefold),
+        ).fit(names, rng.choice([None, phrases(rng, 30, 20)]))
+        texts = [*phrases(rng, 200, 12), odd_text(rng), "", *names[0]]
+        found = spotter.predict(texts).tolist()
+        with monkeypatch.context() as patch, showing(names):
+            patch.setattr(grammars, "_MAX_TABULATED_STEPS", 0)
+            assert any(found)
+            assert found == pickle.loads(pickle.dumps(spotter)).predict(texts).tolist()
 
 
 def test_a_listed_name_is_spotted_amid_any_text():

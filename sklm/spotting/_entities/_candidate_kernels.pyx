@@ -1,7 +1,9 @@
 """Score the spans of a text that may be names, one row at a time. model.py has the equations.
 
 From each token, three walks go on together until they fail: through the grammar of the names, the
-trie of the listed names and the trie of their parts. All odds are logarithms.
+trie of the listed names and the trie of their parts. Most tokens begin no span that matters, and
+most rows hold no name. So one pass from a row's end first bounds the odds, as A* search does, and
+the walks start and go on only where the bound allows. All odds are logarithms.
 """
 
 import numpy as np
@@ -12,16 +14,16 @@ from sklm.spotting._entities.shape_model import IS_NAME_SHAPE, IS_TITLE_SHAPE, S
 
 cimport cython
 from libc.math cimport INFINITY, exp, log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memmove
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
-from sklm._core._vocabulary cimport Key, Vocabulary
 from sklm._core.interrupt cimport poll
 from sklm._core.trellis cimport log_add
-from sklm.lm._ngram._state_kernels cimport END, NgramStateScorer
+from sklm.spotting._entities._automaton_kernels cimport GrammarStep, NgramAutomaton, take_step
+from sklm.text._token_trie_kernels cimport Trie, first_node, next_node, trie_of
 
 cdef double MIN_LOG_ODDS = constants.MIN_LOG_ODDS, MAX_SURPRISAL = -log(1e-300)
 cdef double SPLIT_CAPITALS_PENALTY = constants.SPLIT_CAPITALS_PENALTY
@@ -29,6 +31,8 @@ cdef double JOINED_NAMES_PENALTY = constants.JOINED_NAMES_PENALTY
 cdef double LISTED_LOG_ODDS = constants.LISTED_LOG_ODDS
 cdef double LOG_DEFAULT_PRIOR = log(constants.DEFAULT_PRIOR)
 cdef double LANGUAGE_MODEL_WEIGHT = constants.LANGUAGE_MODEL_WEIGHT
+cdef double SLACK = 1e-3  # added to a bound, which rounds otherwise than the odds do
+cdef double[2] PRUNED = [0, -INFINITY]  # to add in place of a branch
 cdef int32_t STOP = ShapeClass.STOP
 cdef int64_t KEYS_PER_START = MAX_LENGTH + 1
 
@@ -40,7 +44,6 @@ cdef enum:  # the columns of a WordTable
     CODES_PER_ENTITY = 3
 
 cdef enum:
-    MAX_CACHED_STEPS = 1 << 13
     PREFETCHED = 32  # tokens ahead, whose words are fetched
 
 cdef struct Token:
@@ -51,19 +54,8 @@ cdef struct Token:
     uint8_t is_initial  # its capital may only mark the start of a sentence
     uint8_t splits_capitals  # it and the token before both have a capital that may mark a name
 
-cdef struct GrammarStep:
-    int32_t state, symbol
-    int32_t following
-    float log_proba, log_end  # of the symbol, and of an end after it
-
-cdef struct Trie:  # as a Gazetteer has it
-    const int32_t* roots
-    const int64_t* children
-    const int32_t* words
-    const double* scores
-
 cdef struct Candidate:
-    int64_t start, stop  # in the row, and at last in the text
+    int64_t start, stop
     int64_t kind  # an entity type, or that plus their number for a generic phrase
     double odds
 
@@ -74,66 +66,6 @@ cdef inline bint comes_first(const Candidate& a, const Candidate& b) noexcept no
     return a.stop < b.stop if a.stop != b.stop else a.kind < b.kind
 
 
-cdef Trie trie_of(gazetteer, const double[:, ::1] scores) except *:
-    cdef const int32_t[::1] roots = gazetteer.roots, words = gazetteer.edge_words
-    cdef const int64_t[::1] children = gazetteer.first_edges
-    return Trie(&roots[0], &children[0], &words[0], &scores[0, 0])
-
-
-cdef inline int32_t child(const Trie* trie, int32_t node, int32_t word) noexcept nogil:
-    """Return the node that a word leads to from one that is not the root, or 0 if none."""
-    cdef int64_t half, edge = trie.children[node], size = trie.children[node + 1] - edge
-    if word < 0 or size <= 0:
-        return 0
-    while size > 1:
-        half = size >> 1
-        edge += half if trie.words[edge + half] <= word else 0
-        size -= half
-    return <int32_t>edge + 1 if trie.words[edge] == word else 0
-
-
-@cython.final
-cdef class NgramWalk:
-    """An n-gram grammar as an automaton, whose states are numbered as they are reached."""
-
-    cdef NgramStateScorer scorer
-    cdef Vocabulary contexts
-    cdef vector[int32_t] context
-    cdef vector[GrammarStep] cache
-    cdef int32_t unknown
-    cdef double unknown_boost
-
-    def __init__(self, grammar, Py_ssize_t n_tokens):
-        cdef Py_ssize_t size = 64
-        while size < min(n_tokens, <Py_ssize_t>MAX_CACHED_STEPS):
-            size *= 2
-        self.cache.resize(size, GrammarStep(-1, 0, 0, 0, 0))
-        self.scorer, self.contexts = grammar.state_scorer(), Vocabulary()
-        self.unknown, self.unknown_boost = len(grammar.vocabulary), grammar.unknown_boost
-        self.context.resize(self.scorer.width + 1)
-        self.scorer.begin(self.context.data())
-        self.number_context()
-
-    cdef inline int32_t number_context(self) except -1 nogil:
-        cdef size_t size = self.scorer.width * sizeof(int32_t)
-        return self.contexts.add(Key(<const char*>self.context.data(), size))
-
-    cdef int compute(self, GrammarStep* step, int32_t state, int32_t symbol) except -1 nogil:
-        cdef Key key = self.contexts.key(state)
-        memcpy(self.context.data(), key.data, key.size)
-        cdef double log_proba = self.scorer.read_token(self.context.data(), symbol)
-        step.log_proba = log_proba + (self.unknown_boost if symbol == self.unknown else 0)
-        step.state, step.symbol, step.following = state, symbol, self.number_context()
-        step.log_end = self.scorer.read_token(self.context.data(), END)
-        return 0
-
-
-cdef inline GrammarStep* cached_step(
-    GrammarStep* cache, size_t mask, int32_t state, int32_t symbol
-) noexcept nogil:
-    return cache + ((<uint64_t>state * 0x9E3779B1U + <uint64_t>symbol) & mask)
-
-
 @cython.final
 cdef class EntitySearch:
     """One entity type's part of a search. Its grammar is walked, or has found its spans before."""
@@ -142,8 +74,12 @@ cdef class EntitySearch:
     cdef Py_ssize_t number, n_entities, max_length
     cdef double log_prior
     cdef Trie listed, parts
-    cdef const double[:, ::1] boundary_scores
-    cdef NgramWalk walk
+    cdef const double[::1] log_weights
+    cdef const double[:, ::1] log_shares, boundary_scores
+    cdef NgramAutomaton automaton
+    cdef vector[double] bounds  # for each token of a row, the most that going on past it can add
+    cdef vector[Py_ssize_t] starts  # the tokens to walk from, last first
+    cdef Py_ssize_t n_starts
     cdef const int64_t[::1] keys
     cdef const double[::1] odds
     cdef Py_ssize_t n_read  # of those
@@ -151,36 +87,82 @@ cdef class EntitySearch:
     def __init__(self, entity, number, n_entities, max_length, log_prior, n_tokens, spans):
         self.entity, self.number, self.n_entities = entity, number, n_entities
         self.max_length, self.log_prior = max_length, log_prior
-        self.listed = trie_of(entity.listed, entity.listed.log_weights)
-        self.parts = trie_of(entity.parts, entity.parts.log_shares)
+        self.listed, self.log_weights = trie_of(entity.listed.trie), entity.listed.log_weights
+        self.parts, self.log_shares = trie_of(entity.parts.trie), entity.parts.log_shares
         self.boundary_scores = entity.boundary_scores
         if spans is None:
-            self.walk = NgramWalk(entity.grammar, n_tokens)
+            self.automaton = entity.grammar.automaton(n_tokens)
         else:
             self.keys, self.odds = spans
+
+    cdef int survey(self, const Token* tokens, Py_ssize_t n) except -1 nogil:
+        """Fill `bounds` and `starts` for a row, and tell whether it may hold a name."""
+        if self.bounds.size() < <size_t>n:
+            self.bounds.resize(n)
+            self.starts.resize(n)
+        cdef double* bounds = self.bounds.data()
+        cdef Py_ssize_t* starts = self.starts.data()
+        cdef Py_ssize_t i, n_starts = 0
+        if self.automaton is None or self.automaton.ceilings is None:
+            for i in range(n):
+                bounds[i], starts[i] = INFINITY, n - 1 - i
+            self.n_starts = n
+            return True
+        cdef Py_ssize_t slot = SLOT_SCORE + self.number, column = CODES_PER_ENTITY * self.number
+        cdef Py_ssize_t symbol, end = self.automaton.n_symbols, following = end
+        cdef const double* as_first = &self.boundary_scores[0, 0]
+        cdef const double* as_last = &self.boundary_scores[1, 0]
+        cdef const double* ceilings = &self.automaton.ceilings[0, 0]
+        cdef const GrammarStep* first_steps = self.automaton.steps.data()
+        cdef double floor = MIN_LOG_ODDS, least = floor - self.log_prior - SLACK
+        cdef double ahead = -INFINITY, best = -INFINITY, gain, prefix, bound, going_on, alone
+        cdef const Token* token
+        for i in range(n - 1, -1, -1):
+            token = &tokens[i]
+            symbol, gain = token.codes[column + SYMBOL], token.surprisal + token.scores[slot]
+            going_on = bounds[i] = ahead + ceilings[symbol * (end + 1) + following]
+            ahead = gain + max(going_on, ceilings[symbol * (end + 1) + end] + as_last[token.shape])
+            prefix, following = first_steps[symbol].log_proba + gain, symbol
+            alone = first_steps[symbol].log_end + as_last[token.shape]
+            bound = prefix + as_first[token.shape] + max(alone, going_on + PRUNED[prefix <= floor])
+            if self.begins_listed(token, min(n - i, self.max_length)):
+                bound = INFINITY
+            starts[n_starts], best = i, max(best, bound)
+            n_starts += bound > least
+        self.n_starts = n_starts
+        return best + self.log_prior + SLACK > 0
+
+    cdef inline bint begins_listed(self, const Token* tokens, Py_ssize_t n) noexcept nogil:
+        """Tell whether some tokens begin with a listed name."""
+        cdef Py_ssize_t i = 1, column = CODES_PER_ENTITY * self.number + LISTED_ID
+        cdef int32_t node = first_node(&self.listed, tokens[0].codes[column])
+        while node and self.log_weights[node] == -INFINITY:
+            node = next_node(&self.listed, node, tokens[i].codes[column]) if i < n else 0
+            i += 1
+        return node
 
     cdef int scan(
         self, const Token* tokens, Py_ssize_t n, int64_t first, vector[Candidate]& found
     ) except -1 nogil:
-        """Add the spans of a row, whose tokens are numbered from `first`, in order."""
-        cdef bint walks = self.walk is not None, alive
-        cdef GrammarStep* cache = self.walk.cache.data() if walks else NULL
-        cdef size_t mask = self.walk.cache.size() - 1 if walks else 0
+        """Add the spans of a surveyed row, whose tokens are numbered from `first`, in order."""
+        cdef bint walks = self.automaton is not None, alive
         cdef Py_ssize_t slot = SLOT_SCORE + self.number, column = CODES_PER_ENTITY * self.number
         cdef const double* as_first = &self.boundary_scores[0, 0]
         cdef const double* as_last = &self.boundary_scores[1, 0]
-        cdef double least = MIN_LOG_ODDS - self.log_prior, prefix, whole, surprisal
-        cdef Py_ssize_t start, last, stop
-        cdef int32_t state, symbol, listed, part
+        cdef double least = MIN_LOG_ODDS - self.log_prior, prefix, whole, surprisal, needed
+        cdef Py_ssize_t i, start, last, stop
+        cdef int32_t state, listed, part
         cdef const Token* token
         cdef GrammarStep* step
         cdef int64_t key
-        for start in range(n):
-            poll(start, 32 * self.max_length)
+        for i in range(self.n_starts - 1, -1, -1):
+            poll(i, 32 * self.max_length)
+            start = self.starts[i]
             token, last, stop = &tokens[start], start, min(start + self.max_length, n)
-            listed = self.listed.roots[token.codes[column + LISTED_ID] + 1]
-            part = self.parts.roots[token.codes[column + PART_ID] + 1]
+            listed = first_node(&self.listed, token.codes[column + LISTED_ID])
+            part = first_node(&self.parts, token.codes[column + PART_ID])
             state, prefix, surprisal, alive = 0, 0, 0, True
+            needed = least - SLACK - as_first[token.shape]
             while True:
                 whole = -INFINITY
                 if not walks:
@@ -190,54 +172,56 @@ cdef class EntitySearch:
                         self.n_read += 1
                     alive = self.has_key(key, key + KEYS_PER_START)
                 elif alive:
-                    symbol = token.codes[column + SYMBOL]
-                    step = cached_step(cache, mask, state, symbol)
-                    if step.state != state or step.symbol != symbol:
-                        self.walk.compute(step, state, symbol)
+                    step = take_step(self.automaton, state, token.codes[column + SYMBOL])
                     prefix += step.log_proba + (token.surprisal + token.scores[slot])
                     state, whole = step.following, prefix + step.log_end
-                    alive = prefix > MIN_LOG_ODDS
+                    alive = (prefix > MIN_LOG_ODDS) & (
+                        (prefix + self.bounds[last] > needed) | (listed != 0)
+                    )
                 whole += as_first[tokens[start].shape] + as_last[token.shape]
                 surprisal += token.surprisal
                 if listed or whole > least:
-                    self.add(found, tokens, start, last + 1, whole, listed, part, surprisal)
+                    self.add(
+                        found, &tokens[start], last + 1 - start, first + start, whole, listed, part,
+                        surprisal,
+                    )
                 last, token = last + 1, token + 1
                 if last == stop or not (alive or listed):
                     break
                 if listed:
-                    listed = child(&self.listed, listed, token.codes[column + LISTED_ID])
+                    listed = next_node(&self.listed, listed, token.codes[column + LISTED_ID])
                 if part:
-                    part = child(&self.parts, part, token.codes[column + PART_ID])
+                    part = next_node(&self.parts, part, token.codes[column + PART_ID])
         return 0
 
     cdef inline bint has_key(self, int64_t low, int64_t high) noexcept nogil:
         return self.n_read < self.keys.shape[0] and low <= self.keys[self.n_read] < high
 
     cdef inline int add(
-        self, vector[Candidate]& found, const Token* tokens, Py_ssize_t start, Py_ssize_t stop,
+        self, vector[Candidate]& found, const Token* tokens, Py_ssize_t length, int64_t start,
         double odds, int32_t listed, int32_t part, double surprisal,
     ) except -1 nogil:
         """Add a span as a name, and as a generic phrase, where its odds are not negligible."""
         if not MIN_LOG_ODDS < odds < INFINITY:
             odds = -INFINITY
         # What many names have in common, such as "State Park", does not name anything.
-        cdef double generic = odds + self.parts.scores[2 * part + 1] + self.log_prior
-        odds += self.parts.scores[2 * part]
+        cdef double generic = odds + self.log_shares[part, 1] + self.log_prior
+        odds += self.log_shares[part, 0]
         # A listed name gets a minimum score, unless it is a single word that begins a sentence.
-        cdef double as_listed = self.listed.scores[listed] + surprisal
+        cdef double as_listed = self.log_weights[listed] + surprisal
         if listed and as_listed > MIN_LOG_ODDS:
-            if stop - start > 1 or not tokens[start].is_initial:
-                as_listed = max(as_listed, LISTED_LOG_ODDS * (stop - start) - LOG_DEFAULT_PRIOR)
+            if length > 1 or not tokens[0].is_initial:
+                as_listed = max(as_listed, LISTED_LOG_ODDS * length - LOG_DEFAULT_PRIOR)
             odds = log_add(odds, as_listed)
         odds += self.log_prior
         cdef double penalty = SPLIT_CAPITALS_PENALTY * (
-            tokens[start].splits_capitals + tokens[stop].splits_capitals
+            tokens[0].splits_capitals + tokens[length].splits_capitals
         )
         if odds > MIN_LOG_ODDS:
-            found.push_back(Candidate(start, stop, self.number, odds - penalty))
+            found.push_back(Candidate(start, start + length, self.number, odds - penalty))
         if generic > MIN_LOG_ODDS:
             found.push_back(
-                Candidate(start, stop, self.number + self.n_entities, generic - penalty)
+                Candidate(start, start + length, self.number + self.n_entities, generic - penalty)
             )
         return 0
 
@@ -253,7 +237,7 @@ cdef class CandidateSearch:
     cdef const double[::1] mixed_in  # each token's probability by a language model, or none
     cdef const uint8_t[::1] is_title, is_name
     cdef vector[Token] tokens  # of one row, and one for its end
-    cdef vector[Candidate] in_row, kept
+    cdef vector[Candidate] found
     cdef vector[int64_t] first_stops, last_starts
 
     def __init__(self, sequences, known, novel, log_transitions, mixed_in):
@@ -319,38 +303,44 @@ cdef class CandidateSearch:
         `spans` has for each entity type the sorted keys and the odds of what its grammar has
         found, or None if that is an n-gram model.
         """
-        cdef Py_ssize_t row, n, i, n_entities = len(entities)
+        cdef Py_ssize_t row, n, i, n_before, n_entities = len(entities)
         searches = [
             EntitySearch(entities[i], i, n_entities, max_length, log_prior, len(self.ids), spans[i])
             for i in range(n_entities)
         ]
         cdef vector[void*] each
+        cdef bint may_hold_name
         for search in searches:
             each.push_back(<void*>search)
         with nogil:
             for row in range(self.offsets.shape[0] - 1):
                 n = self.read_row(row)
-                self.in_row.clear()
+                may_hold_name = False
+                for i in range(n_entities):
+                    may_hold_name |= (<EntitySearch>each[i]).survey(self.tokens.data(), n)
+                if not may_hold_name:
+                    continue
+                n_before = self.found.size()
                 for i in range(n_entities):
                     (<EntitySearch>each[i]).scan(
-                        self.tokens.data(), n, self.offsets[row], self.in_row
+                        self.tokens.data(), n, self.offsets[row], self.found
                     )
                 if n_entities > 1:
-                    sort(self.in_row.begin(), self.in_row.end(), comes_first)
-                self.keep_clusters(n_entities, self.offsets[row])
-        integers, all_odds = np.empty((3, self.kept.size()), np.int64), np.empty(self.kept.size())
+                    sort(self.found.begin() + n_before, self.found.end(), comes_first)
+                self.keep_clusters(n_before, n_entities)
+        integers, all_odds = np.empty((3, self.found.size()), np.int64), np.empty(self.found.size())
         cdef int64_t[:, ::1] out = integers
         cdef double[::1] odds = all_odds
         cdef Candidate span
         for i in range(odds.shape[0]):
-            span = self.kept[i]
+            span = self.found[i]
             out[0, i], out[1, i], out[2, i], odds[i] = span.start, span.stop, span.kind, span.odds
         return (*integers, all_odds)
 
-    cdef int keep_clusters(self, Py_ssize_t n_entities, int64_t shift) except -1 nogil:
-        """Keep each cluster of overlapping spans in which a name has odds above even."""
-        cdef Candidate* spans = self.in_row.data()
-        cdef size_t first = 0, last, size = self.in_row.size()
+    cdef int keep_clusters(self, size_t first, Py_ssize_t n_entities) except -1 nogil:
+        """From `first` on, keep each cluster of overlapping spans with a name above even odds."""
+        cdef Candidate* spans = self.found.data()
+        cdef size_t last, n_kept = first, size = self.found.size()
         cdef int64_t reach
         cdef bint has_name
         while first < size:
@@ -360,34 +350,30 @@ cdef class CandidateSearch:
                 has_name |= (spans[last].kind < n_entities) & (spans[last].odds > 0)
                 last += 1
             if has_name:
-                self.keep(spans + first, last - first, reach, n_entities, shift)
+                self.penalise_joined(spans + first, last - first, reach, n_entities)
+                memmove(spans + n_kept, spans + first, (last - first) * sizeof(Candidate))
+                n_kept += last - first
             first = last
+        self.found.resize(n_kept)
         return 0
 
-    cdef int keep(
-        self, const Candidate* spans, size_t size, int64_t reach, Py_ssize_t n_entities,
-        int64_t shift,
-    ) except -1 nogil:
+    cdef void penalise_joined(
+        self, Candidate* spans, size_t size, int64_t reach, Py_ssize_t n_entities
+    ) noexcept nogil:
         """Penalise the spans that begin with one likely name and end with another, apart from it.
 
         Names come in groups, as in "Zion National Park and Arches National Park". One long name
         would pay the prior only once.
         """
-        cdef int64_t origin = spans[0].start, a, b
-        cdef Candidate span
+        cdef int64_t origin = spans[0].start, a, b, is_likely
         cdef size_t i
         self.first_stops.assign(reach - origin + 1, reach)
         self.last_starts.assign(reach - origin + 1, 0)
         for i in range(size):
-            if spans[i].kind < n_entities and spans[i].odds > 0:
-                a, b = spans[i].start - origin, spans[i].stop - origin
-                self.first_stops[a] = min(self.first_stops[a], b)
-                self.last_starts[b] = max(self.last_starts[b], a)
+            a, b = spans[i].start - origin, spans[i].stop - origin
+            is_likely = (spans[i].kind < n_entities) & (spans[i].odds > 0)
+            self.first_stops[a] = min(self.first_stops[a], b + (1 - is_likely) * reach)
+            self.last_starts[b] = max(self.last_starts[b], a * is_likely)
         for i in range(size):
-            poll(i, 8)
-            span = spans[i]
-            if self.first_stops[span.start - origin] < self.last_starts[span.stop - origin]:
-                span.odds -= JOINED_NAMES_PENALTY
-            span.start, span.stop = span.start + shift, span.stop + shift
-            self.kept.push_back(span)
-        return 0
+            a, b = spans[i].start - origin, spans[i].stop - origin
+            spans[i].odds -= JOINED_NAMES_PENALTY * (self.first_stops[a] < self.last_starts[b])

@@ -7,7 +7,6 @@ import numpy as np
 
 from libc.math cimport INFINITY, exp, fabs, log
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from sklm._core._vocabulary cimport Key, Vocabulary
@@ -16,6 +15,7 @@ from sklm._core.interrupt cimport poll
 cdef enum:
     LONGEST = 1000
     STARTS = 1 << 15  # hypotheses that are extended together
+    GROUP = 512  # spans, from which on no further cluster is solved together with them
 
 MAX_LENGTH = LONGEST
 
@@ -30,9 +30,13 @@ cdef struct ScoredSpan:
 
 cdef struct Choice:  # to take a span, or to go on to the next
     Py_ssize_t following  # the first span that starts after this one has ended
+    double score
     double best, total  # the highest score, and the log of the summed weights, from here on
     double share  # of taking it
     double reached  # the probability that no earlier span covers its start
+
+cdef struct Cluster:  # of choices, with one more for its end
+    Py_ssize_t first, size
 
 
 cdef tuple to_arrays(const vector[ScoredSpan]& found):
@@ -112,7 +116,7 @@ def choose_spans(const int64_t[::1] starts, const int64_t[::1] stops, const doub
     by their starts. Each cluster of overlapping spans is solved alone, so its result does not
     depend on the rest of the batch, even by rounding.
     """
-    cdef Py_ssize_t n = scores.shape[0], first = 0, last, i
+    cdef Py_ssize_t n = scores.shape[0], first = 0, last = 0, i
     cdef int64_t reach
     if starts.shape[0] != n or stops.shape[0] != n:
         raise ValueError("Each span needs a start, a stop and a score.")
@@ -123,39 +127,83 @@ def choose_spans(const int64_t[::1] starts, const int64_t[::1] stops, const doub
     cdef uint8_t[::1] chosen = all_chosen
     cdef double[::1] probabilities = all_probabilities
     cdef vector[Choice] choices
+    cdef vector[Cluster] clusters
+    cdef vector[Py_ssize_t] first_from
+    cdef Cluster cluster
     with nogil:
-        while first < n:
-            last, reach = first, stops[first]
-            while last < n and starts[last] < reach:
-                last, reach = last + 1, max(reach, stops[last])
-            choices.assign(last - first + 1, Choice(0, 0, 0, 0, 0))
-            solve_cluster(
-                &starts[first], &stops[first], &scores[first], last - first, choices.data(),
-                &chosen[first], &probabilities[first],
-            )
-            poll(first, 64)
-            first = last
+        while last < n:
+            choices.clear()
+            clusters.clear()
+            while last < n and choices.size() < GROUP:
+                i, reach = last, stops[last]
+                while last < n and starts[last] < reach:
+                    last, reach = last + 1, max(reach, stops[last])
+                clusters.push_back(Cluster(choices.size(), last - i))
+                choices.resize(choices.size() + last - i + 1)
+                run_viterbi(
+                    &starts[i], &stops[i], &scores[i], last - i, reach, first_from,
+                    &choices[clusters.back().first],
+                )
+            sum_backward(choices.data(), clusters)
+            for cluster in clusters:
+                go_forward(
+                    &choices[cluster.first], cluster.size, &chosen[first], &probabilities[first]
+                )
+                first += cluster.size
+            poll(first, 64 * GROUP)
     return all_chosen.view(bool), all_probabilities
 
 
-cdef int solve_cluster(
-    const int64_t* starts, const int64_t* stops, const double* scores, Py_ssize_t n,
-    Choice* choices, uint8_t* chosen, double* probabilities,
-) except -1 nogil:
-    """Go back to learn how likely each span is once it is reached, and forward to reach them."""
+cdef void run_viterbi(
+    const int64_t* starts, const int64_t* stops, const double* scores, Py_ssize_t n, int64_t reach,
+    vector[Py_ssize_t]& first_from, Choice* choices,
+) noexcept nogil:
+    """Link the spans of a cluster, and go back to learn the best score from each on."""
+    cdef Py_ssize_t i, following
+    first_from.assign(reach - starts[0] + 1, n)  # the first span from each token on
+    for i in range(n - 1, -1, -1):
+        first_from[starts[i] - starts[0]] = i
+    for i in range(reach - starts[0], 0, -1):
+        first_from[i - 1] = min(first_from[i - 1], first_from[i])
+    for i in range(n - 1, -1, -1):
+        following = choices[i].following = first_from[stops[i] - starts[0]]
+        choices[i].score = scores[i]
+        choices[i].best = max(choices[i + 1].best, scores[i] + choices[following].best)
+
+
+cdef int sum_backward(Choice* choices, vector[Cluster] left) except -1 nogil:
+    """Learn how likely each span is once it is reached.
+
+    A step waits for the logarithm of the one before, so the clusters take turns.
+    """
+    cdef size_t i, n_kept, n = left.size()
+    cdef Cluster cluster
+    cdef Choice* choice
+    cdef double taken, skipped, ratio
+    while n:
+        n_kept = 0
+        for i in range(n):
+            cluster = left[i]
+            cluster.size -= 1
+            choice = &choices[cluster.first + cluster.size]
+            taken = choice.score + choices[cluster.first + choice.following].total
+            skipped = choice[1].total
+            ratio = exp(-fabs(taken - skipped))
+            choice.total = max(taken, skipped) + log(1 + ratio)
+            choice.share = max(ratio, <double>(taken > skipped)) / (1 + ratio)
+            left[n_kept] = cluster
+            n_kept += cluster.size > 0
+        n = n_kept
+        poll(left[0].size + 1, 64)
+    return 0
+
+
+cdef void go_forward(
+    Choice* choices, Py_ssize_t n, uint8_t* chosen, double* probabilities
+) noexcept nogil:
+    """Reach the spans of a cluster, and follow the best choices."""
     cdef Py_ssize_t i
     cdef Choice* choice
-    cdef int64_t* begin = <int64_t*>starts
-    cdef double taken, skipped, ratio
-    for i in range(n - 1, -1, -1):
-        poll(i, 64)
-        choice = &choices[i]
-        choice.following = lower_bound(begin + i, begin + n, stops[i]) - begin
-        choice.best = max(choices[i + 1].best, scores[i] + choices[choice.following].best)
-        taken, skipped = scores[i] + choices[choice.following].total, choices[i + 1].total
-        ratio = exp(-fabs(taken - skipped))
-        choice.total = max(taken, skipped) + log(1 + ratio)
-        choice.share = (1 if taken > skipped else ratio) / (1 + ratio)
     choices[0].reached = 1
     for i in range(n):
         choice = &choices[i]
@@ -166,4 +214,3 @@ cdef int solve_cluster(
     while i < n:
         chosen[i] = choices[i].best > choices[i + 1].best
         i = choices[i].following if chosen[i] else i + 1
-    return 0

@@ -28,17 +28,11 @@ class Gazetteer:
         self._at_boundary = np.zeros((2, len(self.trie.vocabulary) + 1), bool)
         self._at_boundary[0, words[parents == 0]] = True
         self._at_boundary[1, words[self._is_phrase[1:]]] = True
-        # For the search: the node that each word leads to from the root, after one for unknown
-        # words, or 0; where each node's edges begin; and the word of each edge.
-        self.roots = np.zeros(len(self.trie.vocabulary) + 2, np.int32)
-        self.roots[words[parents == 0] + 1] = np.flatnonzero(parents == 0) + 1
-        self.first_edges = parents.searchsorted(np.arange(self.trie.n_nodes + 1)).astype(np.int64)
-        self.edge_words = words.astype(np.int32)
-        self.log_weights = log(self.weights)[:, None]
+        self.log_weights = log(self.weights)
         # With the weights read as odds, the log probabilities against each phrase and for it.
         log_odds = np.where(self.log_weights > constants.MIN_LOG_ODDS, self.log_weights, -np.inf)
         log_odds[0] = -np.inf
-        self.log_shares = -np.logaddexp(0, log_odds * [1, -1])
+        self.log_shares = -np.logaddexp(0, log_odds[:, None] * [1, -1])
 
     @classmethod
     def of_names(cls, names: Corpus, max_length: int) -> Self:

@@ -6,6 +6,7 @@ is an array with a row for each hypothesis, so the search can prune hypotheses b
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from sklm.lm._model import Predictor
 from sklm.lm._ngram._state_kernels import NgramStateScorer
 from sklm.lm._ngram.model import NgramModel
 from sklm.spotting._entities import constants
+from sklm.spotting._entities._automaton_kernels import NgramAutomaton
 from sklm.spotting._entities._span_kernels import search_spans
 from sklm.tagging import HMMTagger
 from sklm.tagging._constraints import allowed_transitions
@@ -27,6 +29,9 @@ from sklm.text._tokenizer import make_splitter
 
 GrammarStates = NDArray[Any]
 ScoredSpans = tuple[Offsets, Floats]  # the keys of spans, and their scores
+
+_MAX_TABULATED_STEPS = (1 << 19) - 1  # of a complete automaton; they take 10 MB
+_MAX_CACHED_STEPS = (1 << 13) - 1  # of one that is built during a search
 
 
 class NameGrammar(ABC):
@@ -101,6 +106,18 @@ class LanguageModelGrammar(NameGrammar, kind="predictor"):
     def state_scorer(self) -> NgramStateScorer:
         """Return the compiled form of an n-gram model."""
         return NgramStateScorer(cast(NgramModel, self.model).table, -np.inf)
+
+    def automaton(self, n_tokens: int) -> NgramAutomaton:
+        """Return an n-gram model as an automaton, for one search of some tokens."""
+        return self._complete or NgramAutomaton(self, min(n_tokens, _MAX_CACHED_STEPS))
+
+    @cached_property
+    def _complete(self) -> NgramAutomaton | None:
+        n_contexts = sum(cast(NgramModel, self.model).table.sizes[:-1]) + 1
+        if (n_steps := n_contexts * (len(self.vocabulary) + 1)) > _MAX_TABULATED_STEPS:
+            return None
+        automaton = NgramAutomaton(self, int(n_steps))
+        return automaton if automaton.complete() else None
 
     def start(self, n_hypotheses: int) -> GrammarStates:
         """Return the states before the first token."""
