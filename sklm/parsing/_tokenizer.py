@@ -6,7 +6,7 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ragged
 from sklm.parsing import _kernels
 from sklm.text._batches import Batch, Row
-from sklm.text._splitter import _SAMPLE_SIZE, Scanner
+from sklm.text._splitter import _SAMPLE_SIZE, Scanner, Splitter
 from sklm.text._tokenizer import Tokenizer
 
 
@@ -24,6 +24,8 @@ class RecordScanner(Scanner):
 
     def locate_row(self, row: Row) -> tuple[str, list[tuple[int, int]]]:
         return _kernels.locate(row, self.in_names)
+
+    locate_tokens = Splitter.locate_tokens  # the shortcut of `Scanner` knows no separators
 
     def encode(self, batch: Batch, known: Vocabulary, novel: Vocabulary) -> Ragged:
         ids = Ragged(

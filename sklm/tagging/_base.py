@@ -21,8 +21,9 @@ from sklm.tagging._constraints import allowed_transitions
 from sklm.tagging._model import TaggerModel
 from sklm.tagging._tables import spans_to_table
 from sklm.text._batches import Batch, batches
-from sklm.text._highlight import Spans, spans_of
+from sklm.text._highlight import Spans
 from sklm.text._schemes import BIGRAM_SHAPE
+from sklm.text._span_lists import collect_spans
 from sklm.text._spans import Scheme
 from sklm.text._splitter import Scanner, Splitter
 from sklm.text._tags import (
@@ -218,20 +219,18 @@ class Tagger(Estimator[S]):
         """
         scheme, splitter = self._fitted().scheme, make_splitter(self.tokenizer_)
 
-        def find(lattice: Lattice, batch: Batch) -> Iterator[Spans]:
+        def find(lattice: Lattice, batch: Batch) -> list[Spans]:
             starts, stops, labels = scheme.spans(best_paths(lattice, batch))
             confidences = lattice.span_probabilities(
                 starts, stops, labels, scheme.labels, scheme.joins
             )
-            columns = (starts.tolist(), stops.tolist(), labels.tolist(), confidences.tolist())
-            found = list(zip(*columns, strict=True))
-            ranges = pairwise(starts.searchsorted(lattice.offsets).tolist())
-            for row, first, (a, b) in zip(
-                batch.rows, lattice.offsets.tolist(), ranges, strict=False
-            ):
-                yield spans_of(found[a:b], scheme.names, *splitter.locate_row(row), first)
+            rows = lattice.offsets.searchsorted(starts, "right") - 1
+            ends = np.stack([starts, stops - 1], axis=1) - lattice.offsets[rows, None]
+            edges = splitter.locate_tokens(batch.rows, rows.repeat(2), ends.ravel())
+            kinds = labels.astype(np.int64)
+            return collect_spans(batch.rows, scheme.names, rows, kinds, confidences, edges)
 
-        return self._collect(lambda *work: list(find(*work)), X, known)
+        return self._collect(find, X, known)
 
     def parse_table(self, X: Any, *, separator: str | None = "; ") -> Any:
         """Parse each sequence into a row of a table, with a column for each label.

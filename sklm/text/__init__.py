@@ -8,7 +8,8 @@ encode text, and ``_sentences.py`` finds sentences. ``_shapes.pyx`` computes wor
 ``_token_trie.py`` finds the entries of a list.
 
 Spans: ``_schemes.py`` defines the tag schemes, and ``_spans.py`` reads spans from tags.
-``_highlight.py`` displays them, and ``_columns.py`` stores results in a DataFrame.
+``_span_lists.pyx`` makes the lists that users get, ``_highlight.py`` displays them, and
+``_columns.py`` stores results in a DataFrame.
 """
 
 from sklm.text._columns import to_column

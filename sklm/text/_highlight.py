@@ -1,13 +1,12 @@
 """The spans of one text, which a notebook shows highlighted in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from operator import attrgetter
 from zlib import crc32
 
 from sklm._core.storage import public
 from sklm.text._spans import Span
-from sklm.text._tags import Tag
 
 _TEXT_STYLE = "line-height:2.3;white-space:pre-wrap"
 _MARK_STYLE = "color:#111;padding:.25em .4em;border-radius:.3em;unicode-bidi:isolate"
@@ -54,24 +53,6 @@ class Spans(list[Span]):
             position = max(position, span.end)
         body = "".join(parts) + escape(self.text[position:])
         return f'<div class="{_NO_MATH}" dir="auto" style="{_TEXT_STYLE}">{body}</div>'
-
-
-def spans_of(
-    found: Iterable[tuple[int, int, int, float]],
-    labels: Sequence[Tag],
-    text: str,
-    offsets: Sequence[tuple[int, int]],
-    first: int,
-) -> Spans:
-    """Return a text's spans, from each one's first token, the token after it, label and confidence.
-
-    ``offsets`` locates the text's tokens, which are numbered from ``first``.
-    """
-    spans = []
-    for start, stop, label, confidence in found:
-        start, end = offsets[start - first][0], offsets[stop - first - 1][1]
-        spans.append(Span(labels[label], text[start:end], start, end, confidence))
-    return Spans(spans, text)
 
 
 def _mark(span: Span) -> str:

@@ -25,7 +25,7 @@ from sklm._core._vocabulary cimport (
 )
 from sklm._core.interrupt cimport poll
 
-from sklm.text._batches import RowError
+from sklm.text._batches import RowError, token_text
 
 cdef extern from "Python.h":
     uint32_t PyUnicode_MAX_CHAR_VALUE(object text)
@@ -220,7 +220,7 @@ cdef int tabulate_word_edges() except -1:
 tabulate_word_edges()
 
 
-cdef Py_ssize_t find_word_edges(
+cdef Py_ssize_t look_up_edges(
     const Unit* units, const Text* text, Py_ssize_t* edges
 ) noexcept nogil:
     """Write where words start and end, without a branch. Return their number, or -1 if unsure.
@@ -236,6 +236,16 @@ cdef Py_ssize_t find_word_edges(
         edges[n] = edges[n + 1] = i - 1
         n += word_edges[window]
     return -1 if seen > NO_ROLE else n // 2
+
+
+cdef Py_ssize_t find_word_edges(const Text* text, vector[Py_ssize_t]& edges) except -2 nogil:
+    """Do the same for any text that the table can be used on."""
+    if text.length > MAX_TABULATED_LENGTH or text.kind > 2:
+        return -1
+    edges.resize(max(edges.size(), <size_t>(2 * text.length + 2)))
+    if text.kind == 1:
+        return look_up_edges(<const uint8_t*>text.data, text, edges.data())
+    return look_up_edges(<const uint16_t*>text.data, text, edges.data())
 
 
 def split(string, kind):
@@ -263,13 +273,15 @@ def locate_tokens(
 ):
     """Return the start and end of some tokens, given in order by row and place in the row.
 
-    Strings are prepared as by `prepare_rows`. In a row that then is no string, offsets are -1.
+    Strings are prepared as by `prepare_rows`. If that gives None, offsets are -1. The tokens of a
+    list are joined by spaces.
     """
     result = np.full((tokens.shape[0], 2), -1, np.int64)
     cdef int64_t[:, ::1] edges = result
     cdef Text text
     cdef Kind code = KINDS.index(kind)
-    cdef Py_ssize_t i, start = 0, stop = 0, n_read = 0
+    cdef Py_ssize_t i, start = 0, stop = 0, n_read = 0, n_words = -1
+    cdef vector[Py_ssize_t] words
     row = None
     for i in range(tokens.shape[0]):
         if not i or owners[i] != owners[i - 1]:
@@ -278,9 +290,18 @@ def locate_tokens(
                 row = prepare(row)
             if isinstance(row, str):
                 view(<str>row, &text)
-        if isinstance(row, str):
+                n_words = find_word_edges(&text, words) if code == WORD else -1
+        if isinstance(row, str) and 0 <= tokens[i] < n_words:
+            edges[i, 0], edges[i, 1] = words[2 * tokens[i]], words[2 * tokens[i] + 1]
+        elif isinstance(row, str):
             while n_read <= tokens[i] and next_token(&text, code, &start, &stop):
                 poll(n_read, 8)
+                n_read += 1
+            edges[i, 0], edges[i, 1] = start, stop
+        elif row is not None:
+            while n_read <= tokens[i]:
+                token, start = row[n_read], stop + (n_read > 0)
+                stop = start + len(token if type(token) is str else token_text(token))
                 n_read += 1
             edges[i, 0], edges[i, 1] = start, stop
     return result
@@ -387,13 +408,7 @@ cdef class TokenInterner:
 
     cdef int put_words(self, const Text* text) except -1 nogil:
         """Do as `next_token` would, and by the table where that can be used."""
-        cdef Py_ssize_t i, start = 0, stop = 0, n = -1
-        if text.length <= MAX_TABULATED_LENGTH and text.kind <= 2:
-            self.edges.resize(max(self.edges.size(), <size_t>(2 * text.length + 2)))
-            if text.kind == 1:
-                n = find_word_edges(<const uint8_t*>text.data, text, self.edges.data())
-            else:
-                n = find_word_edges(<const uint16_t*>text.data, text, self.edges.data())
+        cdef Py_ssize_t i, start = 0, stop = 0, n = find_word_edges(text, self.edges)
         if n < 0:
             while next_token(text, WORD, &start, &stop):
                 self.put(text, start, stop)

@@ -7,6 +7,7 @@ Here ``words`` holds the novel words of a text, whose ids follow those of ``n_kn
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,16 +49,16 @@ class CliticSplit(NamedTuple):
         return edges
 
 
-def has_apostrophe(word: str) -> bool:
-    """Tell the words that the rules here can apply to."""
-    return "'" in word or "’" in word
+def with_apostrophes(words: Iterable[str]) -> dict[int, str]:
+    """Return the words that the rules here can apply to, by their positions."""
+    return {i: word for i, word in enumerate(words) if "'" in word or "’" in word}
 
 
 def match_apostrophes(
     sequences: Ragged, n_known: int, words: Vocabulary, entities: list[EntityModel]
 ) -> Ragged:
     """Replace each word that the names have only with the other apostrophe by their spelling."""
-    if not (candidates := _with_apostrophes(words)):
+    if not (candidates := with_apostrophes(words.words)):
         return sequences
     own = list(candidates.values())
     others = [word.translate(_OTHER_APOSTROPHE) for word in own]
@@ -70,10 +71,6 @@ def match_apostrophes(
     (novel,) = (values >= n_known).nonzero()
     values[novel] = n_known + ids[values[novel] - n_known]
     return sequences.with_values(values)
-
-
-def _with_apostrophes(words: Vocabulary) -> dict[int, str]:
-    return {i: word for i, word in enumerate(words.words) if has_apostrophe(word)}
 
 
 def _in_names(words: list[str], entities: list[EntityModel]) -> Mask:
@@ -89,7 +86,7 @@ def split_clitics(
 ) -> CliticSplit:
     """Cut the tokens of the ``rows`` that are strings. The pieces are added to ``words``."""
     whole = CliticSplit(sequences, np.empty(0, np.int64), np.empty(0, np.int8))
-    if rows is None or not (candidates := _with_apostrophes(words)):
+    if rows is None or not (candidates := with_apostrophes(words.words)):
         return whole
     (ids, offsets), (rules, pieces) = sequences, _cut_words(candidates, words, entities)
     if (rules == _WHOLE).all():

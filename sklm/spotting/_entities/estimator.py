@@ -16,7 +16,6 @@ from sklm._core.progress import progress
 from sklm._core.storage import public
 from sklm._core.threads import count_threads, thread_map
 from sklm.lm import LanguageModel, MarkovLanguageModel
-from sklm.spotting._entities._result_kernels import collect_spans
 from sklm.spotting._entities._span_kernels import MAX_LENGTH
 from sklm.spotting._entities.annotations import read_mentions
 from sklm.spotting._entities.clitics import match_apostrophes, split_clitics
@@ -31,7 +30,8 @@ from sklm.spotting._entities.training import (
 from sklm.tagging import HMMTagger
 from sklm.text._batches import Batch, all_rows, batches
 from sklm.text._highlight import Spans
-from sklm.text._splitter import Scanner, Splitter, texts_of
+from sklm.text._span_lists import collect_spans
+from sklm.text._splitter import Scanner, Splitter
 from sklm.text._tokenizer import TokenizerLike, make_splitter
 
 _BATCH_SIZE = 1 << 20  # large, since each batch scores anew the words that the model lacks
@@ -273,6 +273,6 @@ def _spot(
 
     rows = pieces.sequences.offsets.searchsorted(found.starts, "right") - 1
     ends = np.stack([found.starts, found.stops - 1], axis=1).ravel()
-    edges = pieces.locate(batch, splitter, rows.repeat(2), ends).reshape(-1, 4)[:, ::3].copy()
+    edges = pieces.locate(batch, splitter, rows.repeat(2), ends)
     labels = [entity.label for entity in entities]
-    return collect_spans(texts_of(batch), labels, rows, found.types, edges, found.confidences)
+    return collect_spans(batch.rows, labels, rows, found.types, found.confidences, edges)

@@ -24,7 +24,7 @@ from sklm._core.storage import State, require
 from sklm.spotting._entities._candidate_kernels import CandidateSearch
 from sklm.spotting._entities._span_kernels import choose_spans
 from sklm.spotting._entities.background import BackgroundModel
-from sklm.spotting._entities.clitics import has_apostrophe
+from sklm.spotting._entities.clitics import with_apostrophes
 from sklm.spotting._entities.entity_model import EntityModel
 from sklm.spotting._entities.grammars import ScoredSpans
 from sklm.spotting._entities.word_table import WordTable
@@ -59,8 +59,9 @@ class SpotterModel(Model):
         commonest = np.argsort(-background.counts.sum(axis=0), kind="stable")[:_MAX_KNOWN_WORDS]
         sources = [background.vocabulary.take(commonest)]
         sources += [each.vocabulary for each in self.entities if each.reads_patterns]
-        words = chain.from_iterable(source.words[:_MAX_KNOWN_WORDS] for source in sources)
-        known = Vocabulary(word for word in words if not has_apostrophe(word))
+        words = list(chain.from_iterable(source.words[:_MAX_KNOWN_WORDS] for source in sources))
+        left_out = with_apostrophes(words)
+        known = Vocabulary(word for i, word in enumerate(words) if i not in left_out)
         return known, self.score_words(known.words)
 
     def score_words(self, words: tuple[str, ...]) -> WordTable:

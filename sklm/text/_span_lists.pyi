@@ -1,12 +1,15 @@
+from collections.abc import Sequence
+
 from sklm._core.arrays import Floats, Offsets
+from sklm.text._batches import Row
 from sklm.text._highlight import Spans
 from sklm.text._tags import Tag
 
 def collect_spans(
-    texts: tuple[str, ...],
-    labels: list[Tag],
-    rows: Offsets,
+    rows: tuple[Row, ...],
+    labels: Sequence[Tag],
+    owners: Offsets,
     kinds: Offsets,
-    edges: Offsets,
     confidences: Floats,
+    edges: Offsets,
 ) -> list[Spans]: ...
