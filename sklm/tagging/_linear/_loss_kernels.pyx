@@ -11,8 +11,7 @@ from sklm._core.arrays import aligned_zeros
 
 cimport cython
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
@@ -50,8 +49,7 @@ cdef class ForwardBackward:
     cdef vector[int32_t] beam_rows
     cdef vector[float] beam_masses
     cdef vector[size_t] beam_starts
-    cdef vector[uint8_t] likely  # for `prune`
-    cdef vector[int32_t] found
+    cdef vector[int32_t] found  # for `prune`
     cdef object owners  # of the memory behind the pointers
 
     def __init__(self, transitions, Py_ssize_t longest, double[:, :, ::1] of_edges):
@@ -67,8 +65,7 @@ cdef class ForwardBackward:
         self.alpha, self.counts = &memory[2, 0], &memory[longest + 4, 0]
         self.owners, self.of_edges = (transitions, rows), of_edges
         self.n_counted.resize(weights.shape[0])
-        self.likely.resize(self.width)
-        self.found.resize(2 * self.width)
+        self.found.resize(self.width + 1)
         self.start = <int32_t>self.n_tags
 
     def run(
@@ -156,31 +153,32 @@ cdef class ForwardBackward:
         self.ahead[end] = 1 / self.beta[end]
         return loss + log(product * self.beta[end] / weights[previous * width + end])
 
-    cdef int prune(self, const float* alpha, float least, int32_t true_tag) except -1 nogil:
-        """Add a step's beam: the likely tags, the true one, and last all the others as one."""
-        cdef int32_t j, tag, width = <int32_t>self.width, n_groups = 0, size = 0
-        cdef float* others = self.beta
-        cdef uint8_t* likely = self.likely.data()
-        cdef int32_t* groups = self.found.data()
-        cdef int32_t* tags = groups + width // 8
-        cdef uint64_t group
-        for j in range(width):
-            others[j] = <float>0 if (alpha[j] > least) | (j == true_tag) else alpha[j]
-        for j in range(width):
-            likely[j] = (alpha[j] > least) | (j == true_tag)
-        for j in range(0, width, 8):  # no branch here depends on the scores
-            memcpy(&group, likely + j, 8)
-            groups[n_groups] = j
-            n_groups += group != 0
-        for j in range(n_groups):
-            for tag in range(8):
-                tags[size] = groups[j] + tag
-                size += likely[groups[j] + tag]
+    cdef int prune(self, float* alpha, float least, int32_t true_tag) except -1 nogil:
+        """Add a step's beam: the true tag, the likely ones, and last all the others as one."""
+        cdef int32_t j, lane, tag, width = <int32_t>self.width, n_lanes = 0, size = 1
+        cdef int32_t* tags = self.found.data()
+        cdef int32_t[16] lanes  # of the packs, in which there is a likely tag
+        cdef float[16] tops
+        cdef Floats pack = simd.fill_floats(0)
+        for j in range(0, width, 32):
+            pack = simd.max(pack, simd.max(simd.load(alpha + j), simd.load(alpha + j + 16)))
+        simd.store(tops, pack)
+        for lane in range(16):  # without a branch that depends on the scores
+            lanes[n_lanes] = lane
+            n_lanes += tops[lane] > least
+        tags[0] = true_tag
+        for j in range(n_lanes):
+            for tag in range(lanes[j], width, 16):
+                tags[size] = tag
+                size += (alpha[tag] > least) & (tag != true_tag)
         for j in range(size):
             self.beam_rows.push_back(tags[j])
             self.beam_masses.push_back(alpha[tags[j]])
+            alpha[tags[j]] = 0
         self.beam_rows.push_back(<int32_t>self.n_tags + 1)
-        self.beam_masses.push_back(row_sum(others, width))
+        self.beam_masses.push_back(row_sum(alpha, width))
+        for j in range(size):
+            alpha[tags[j]] = self.beam_masses[self.beam_starts.back() + j]
         self.beam_starts.push_back(self.beam_rows.size())
         return 0
 

@@ -17,6 +17,7 @@ from sklm._core.simd cimport Floats
 cdef enum:
     AHEAD = 40  # how many terms the weights are prefetched ahead
     TILE_SIZE = 1 << 13  # scores
+    MIN_TILE_ROWS = 64  # or else few terms would have the same length
 
 
 cdef struct Term:  # one attribute of one row
@@ -56,7 +57,7 @@ cdef class SortedProduct:
         cdef vector[Block] sources
         cdef vector[Term] terms
         cdef vector[uint32_t] lengths
-        cdef Py_ssize_t chunk, start, stop, n_rows = TILE_SIZE // pitch + 1
+        cdef Py_ssize_t chunk, start, stop, n_rows = max(TILE_SIZE // pitch, MIN_TILE_ROWS)
         if starts[starts.shape[0] - 1] > UINT32_MAX:
             raise ValueError("There are over 4 billion weights. Use fewer features or tags.")
         self.columns, self.width, self.pitch = layout.columns, layout.width, pitch
@@ -163,9 +164,9 @@ cdef int collect(
     cdef int32_t attribute
     terms.resize(count_entries(blocks, start, stop))
     lengths.resize(terms.size())
-    for block in blocks:
-        for i in range(start, stop):
-            poll(i, 64)
+    for i in range(start, stop):
+        poll(i, 256)
+        for block in blocks:
             row = i if block.rows == NULL else block.rows[i]
             for entry in range(block.starts[max(row, 0)], block.starts[row + 1]):
                 attribute = block.ids[entry]
@@ -191,7 +192,6 @@ cdef inline void multiply_narrow(
     for i in range(run.start, run.stop):
         simd.prefetch(terms + i + 8 * AHEAD)
         simd.prefetch(weights + terms[i + AHEAD].start)
-        simd.prefetch(weights + terms[i + AHEAD].start + width // 2)
         simd.prefetch(weights + terms[i + AHEAD].start + width - 1)
         source, target = weights + terms[i].start, rows + terms[i].cell
         value = terms[i].value
