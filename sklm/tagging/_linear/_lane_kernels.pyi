@@ -1,5 +1,7 @@
 from sklm._core.arrays import Floats, Ids, Offsets, Singles
 
+def deal(lengths: Offsets) -> tuple[Offsets, int]: ...
+
 class LaneForwardBackward:
     def __init__(self, weights: Singles, of_edges: Floats) -> None: ...
     def run(
@@ -8,5 +10,6 @@ class LaneForwardBackward:
         tags: Ids,
         offsets: Offsets,
         sample_weight: Floats,
-        longest_first: Offsets,
+        firsts: Offsets,
+        n_steps: int,
     ) -> float: ...

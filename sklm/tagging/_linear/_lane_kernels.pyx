@@ -26,11 +26,33 @@ cdef enum:
     COUNTED_STEPS = 16  # whose transitions are counted together, while they are in the cache
 
 
+def deal(const int64_t[::1] lengths):
+    """Give the sequences to the lanes, the longest first, each to the lane that ends first.
+
+    A *slot* is a step of a lane. Returns each sequence's first slot, and the number of steps.
+    """
+    all_firsts = np.empty(lengths.shape[0], np.int64)
+    cdef int64_t[::1] firsts = all_firsts, order = np.argsort(lengths, kind="stable")
+    cdef int64_t[LANES] ends  # each one's first free slot
+    cdef int64_t slot, last = 0
+    cdef Py_ssize_t i, lane
+    for lane in range(LANES):
+        ends[lane] = lane
+    for i in range(order.shape[0] - 1, -1, -1):
+        slot = ends[0]
+        for lane in range(LANES):
+            slot = min(slot, ends[lane])
+        firsts[order[i]] = slot
+        slot += (lengths[order[i]] + 1) * LANES
+        ends[slot % LANES], last = slot, max(last, slot)
+    return all_firsts, last // LANES
+
+
 @cython.final
 cdef class LaneForwardBackward:
     """Working memory for chunks of short sequences that share one matrix of transitions.
 
-    A *slot* is a step of a lane. Each step divides by the sum of the step before.
+    Each step divides by the sum of the step before.
     """
 
     cdef Py_ssize_t n_tags, n_states
@@ -39,7 +61,6 @@ cdef class LaneForwardBackward:
     cdef double[:, ::1] of_edges
     cdef float[:, :, ::1] counts  # expected transitions, each divided by its weight
     cdef float[:, :, ::1] factors, alpha  # (steps, states, LANES); alpha is that before each step
-    cdef vector[Py_ssize_t] firsts  # the first slot of each sequence
     cdef vector[float*] rows  # of each slot; NULL at a boundary
     cdef vector[float] slot_weights, tops, totals  # its sample weight, best score and sum of alpha
 
@@ -57,20 +78,20 @@ cdef class LaneForwardBackward:
 
     def run(
         self, float[:, ::1] scores, const int32_t[::1] tags, const int64_t[::1] offsets,
-        const double[::1] sample_weight, const int64_t[::1] longest_first,
+        const double[::1] sample_weight, const int64_t[::1] firsts, Py_ssize_t n_steps,
     ):
         """Return the loss, and replace `scores` by their residuals."""
-        cdef Py_ssize_t sequence, i, n_steps = self.deal(offsets, longest_first)
+        cdef Py_ssize_t sequence, i
         cdef double total = 0
         if n_steps >= self.alpha.shape[0]:
             shape = 2, n_steps * 5 // 4 + 1, self.counts.shape[0], LANES
             self.factors, self.alpha = aligned_zeros(shape, np.float32)
         with nogil:
-            self.place(scores, offsets, sample_weight, n_steps)
+            self.place(scores, offsets, sample_weight, firsts, n_steps)
             self.forward(n_steps)
             for sequence in range(offsets.shape[0] - 1):
                 total += self.loss(
-                    self.firsts[sequence], &tags[offsets[sequence]],
+                    firsts[sequence], &tags[offsets[sequence]],
                     offsets[sequence + 1] - offsets[sequence], sample_weight[sequence],
                 )
             self.backward(n_steps)
@@ -80,28 +101,9 @@ cdef class LaneForwardBackward:
             self.add_expected_transitions()
         return total
 
-    cdef Py_ssize_t deal(
-        self, const int64_t[::1] offsets, const int64_t[::1] longest_first
-    ) except -1:
-        """Give each sequence to the lane that ends first. Return the number of steps."""
-        cdef int32_t[LANES] ends  # each one's first free slot
-        cdef int32_t slot, last = 0
-        cdef Py_ssize_t i, lane, sequence
-        for lane in range(LANES):
-            ends[lane] = <int32_t>lane
-        self.firsts.resize(longest_first.shape[0])
-        for i in range(longest_first.shape[0]):
-            sequence, slot = longest_first[i], ends[0]
-            for lane in range(LANES):
-                slot = min(slot, ends[lane])
-            self.firsts[sequence] = slot
-            slot += <int32_t>(offsets[sequence + 1] - offsets[sequence] + 1) * LANES
-            ends[slot % LANES], last = slot, max(last, slot)
-        return last // LANES
-
     cdef int place(
         self, float[:, ::1] scores, const int64_t[::1] offsets, const double[::1] sample_weight,
-        Py_ssize_t n_steps,
+        const int64_t[::1] firsts, Py_ssize_t n_steps,
     ) except -1 nogil:
         """Describe the slots. Those after a lane's last sequence are boundaries without weight."""
         cdef Py_ssize_t sequence, i, slot
@@ -110,7 +112,7 @@ cdef class LaneForwardBackward:
         self.tops.resize(n_steps * LANES)
         self.totals.resize(n_steps * LANES)
         for sequence in range(offsets.shape[0] - 1):
-            slot = self.firsts[sequence]
+            slot = firsts[sequence]
             self.slot_weights[slot] = <float>sample_weight[sequence]
             for i in range(offsets[sequence], offsets[sequence + 1]):
                 self.rows[slot], scores[i, self.n_tags] = &scores[i, 0], -INFINITY

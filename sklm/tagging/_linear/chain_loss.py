@@ -43,7 +43,7 @@ class LossChunk(NamedTuple):
     tags: Ragged
     sample_weight: Floats
     longest: int
-    longest_first: Offsets  # an order of the sequences
+    slots: tuple[Offsets, int]  # where each sequence starts in the lanes, and their length
     is_labelled: bool  # whether every token has a tag
     matrix_ids: Ids | None = None  # of each transition; None if there is only one matrix
 
@@ -51,8 +51,7 @@ class LossChunk(NamedTuple):
     def of(cls, tags: Ragged, sample_weight: Floats) -> Self:
         """Describe some sequences."""
         lengths, is_labelled = tags.lengths, tags.values.min(initial=0) >= 0
-        order = np.argsort(-lengths, kind="stable").astype(np.int64)
-        return cls(tags, sample_weight, int(lengths.max()), order, is_labelled)
+        return cls(tags, sample_weight, int(lengths.max()), lane_kernels.deal(lengths), is_labelled)
 
 
 class TransitionWeights(NamedTuple):
@@ -105,7 +104,7 @@ class ChainLoss:
         if self.kernel is not None and chunk.is_labelled:
             sequences = *chunk.tags, chunk.sample_weight
             if self.lanes is not None and len(scores) >= _MIN_BUSY_LANES * chunk.longest:
-                return self.lanes.run(scores, *sequences, chunk.longest_first)
+                return self.lanes.run(scores, *sequences, *chunk.slots)
             return self.kernel.run(scores, *sequences, chunk.matrix_ids)
         scores = scores[:, : self.n_tags]
         emissions = interruptible(lambda: scores.astype(np.float64, order="C"), scores.size)
