@@ -1,7 +1,8 @@
 """Check any ``y`` of tag sequences against its tokens, and turn it into ids."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from sklm._core.arrays import Ids, Mask, Offsets, Ragged, object_array
 from sklm._core.checks import warn
 from sklm._core.storage import require
-from sklm.text._batches import as_list
+from sklm.text._batches import BATCH_SIZE, as_list
 from sklm.text._tag_lists import tag_lists
 
 MAX_TAGS = 4096
@@ -91,6 +92,35 @@ def tag_rows(y: Any, n_sequences: int | None, name: str = "y") -> list[list[Any]
     return rows
 
 
+def _check_lengths(rows: list[list[Any]], offsets: Offsets, name: str, first: int) -> None:
+    n_tags, n_tokens = np.fromiter(map(len, rows), np.int64, len(rows)), np.diff(offsets)
+    for row in np.flatnonzero(n_tags != n_tokens)[:1]:
+        raise ValueError(
+            f"Sequence {first + row} has {n_tokens[row]} tokens in X but {n_tags[row]} tags in "
+            f"{name}. Give one tag for each token; a string in X is split by the tokenizer."
+        )
+
+
+def number_tags(rows: list[list[Any]], offsets: Offsets) -> tuple[list[Tag | None], Ids]:
+    """Check ``y`` as `flatten_tags` does. Return its distinct tags, and which each token has."""
+    _check_lengths(rows, offsets, "y", 0)
+    seen: dict[Any, int] = defaultdict(count().__next__)
+    found, numbers = (
+        map(seen.__getitem__, chain.from_iterable(rows)),
+        np.empty(offsets[-1], np.int32),
+    )
+    try:
+        for start in range(0, len(numbers), BATCH_SIZE):  # each holds the GIL, and delays Ctrl-C
+            own = numbers[start : start + BATCH_SIZE]
+            own[:] = np.fromiter(found, np.int32, len(own))
+    except TypeError:  # a tag has no hash
+        flatten_tags(rows, offsets, optional=True)
+        raise
+    if not all(isinstance(tag, str | None) for tag in seen):  # True and 1.0 can hide behind 1
+        flatten_tags(rows, offsets, optional=True)
+    return list(seen), numbers
+
+
 def flatten_tags(
     rows: list[list[Any]],
     offsets: Offsets,
@@ -100,12 +130,7 @@ def flatten_tags(
     optional: bool = False,
 ) -> list[Any]:
     """Check that each token has a tag (or None, if ``optional``), and return them in one list."""
-    n_tags, n_tokens = np.fromiter(map(len, rows), np.int64, len(rows)), np.diff(offsets)
-    for row in np.flatnonzero(n_tags != n_tokens)[:1]:
-        raise ValueError(
-            f"Sequence {first + row} has {n_tokens[row]} tokens in X but {n_tags[row]} tags in "
-            f"{name}. Give one tag for each token; a string in X is split by the tokenizer."
-        )
+    _check_lengths(rows, offsets, name, first)
     tags = list(chain.from_iterable(rows))
     bad = {
         tag_type

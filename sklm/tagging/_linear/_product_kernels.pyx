@@ -6,8 +6,10 @@ end of most loops wrongly. Here the entries are sorted by that number, once, wit
 whose scores fit the fastest cache.
 """
 
+import numpy as np
+
 cimport cython
-from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
@@ -42,7 +44,9 @@ cdef struct Block:  # as `AttributeBlock`
 cdef class SortedProduct:
     """Multiplies chunks of rows by the weights, or their transpose by residuals."""
 
-    cdef vector[Term] terms
+    cdef Term* terms
+    cdef Py_ssize_t n_terms
+    cdef uint8_t[::1] memory  # of the terms; NumPy's comes in huge pages
     cdef vector[Run] runs
     cdef vector[size_t] chunks  # where each one's runs start
     cdef const int32_t[::1] columns
@@ -57,15 +61,18 @@ cdef class SortedProduct:
         cdef vector[Block] sources
         cdef vector[Term] terms
         cdef vector[uint32_t] lengths
-        cdef Py_ssize_t chunk, start, stop, n_rows = max(TILE_SIZE // pitch, MIN_TILE_ROWS)
+        cdef Py_ssize_t chunk, start, stop, size, n_rows = max(TILE_SIZE // pitch, MIN_TILE_ROWS)
         if starts[starts.shape[0] - 1] > UINT32_MAX:
             raise ValueError("There are over 4 billion weights. Use fewer features or tags.")
         self.columns, self.width, self.pitch = layout.columns, layout.width, pitch
         for block in blocks:
             sources.push_back(block_of(block))
         with nogil:
+            size = count_entries(sources, cuts[0], cuts[cuts.shape[0] - 1]) + AHEAD
+        self.memory = np.zeros(size * sizeof(Term), np.uint8)
+        self.terms = <Term*>&self.memory[0]
+        with nogil:
             self.chunks.push_back(0)
-            self.terms.reserve(count_entries(sources, cuts[0], cuts[cuts.shape[0] - 1]) + AHEAD)
             for chunk in range(cuts.shape[0] - 1):
                 start = cuts[chunk]
                 while start < cuts[chunk + 1]:
@@ -74,14 +81,13 @@ cdef class SortedProduct:
                     self.add_tile(terms, lengths, (start - cuts[chunk]) * pitch)
                     start = stop
                 self.chunks.push_back(self.runs.size())
-            self.terms.resize(self.terms.size() + AHEAD)
 
     cdef int add_tile(
         self, vector[Term]& terms, vector[uint32_t]& lengths, Py_ssize_t origin
     ) except -1 nogil:
         """Append terms by counting sort, in runs that are short enough for Ctrl-C."""
         cdef vector[Py_ssize_t] places
-        cdef Py_ssize_t i, length, stop, size, start = self.terms.size()
+        cdef Py_ssize_t i, length, stop, size, start = self.n_terms
         places.resize(self.width + 1)
         for i in range(<Py_ssize_t>lengths.size()):
             places[lengths[i]] += 1
@@ -91,7 +97,7 @@ cdef class SortedProduct:
                 size = min(stop - start, POLL_PERIOD // length + 1)
                 self.runs.push_back(Run(length, start, start + size, origin))
                 start += size
-        self.terms.resize(start)
+        self.n_terms = start
         for i in range(<Py_ssize_t>lengths.size()):
             if lengths[i] == 1:
                 terms[i].cell += self.columns[terms[i].start]
@@ -112,7 +118,7 @@ cdef class SortedProduct:
     cdef inline int multiply(
         self, Py_ssize_t chunk, float* weights, float* rows, bint transposed
     ) except -1 nogil:
-        cdef const Term* terms = self.terms.data()
+        cdef const Term* terms = self.terms
         cdef Py_ssize_t work = 0
         cdef size_t i
         cdef Run run

@@ -1,7 +1,9 @@
 """Turn tagged sequences into sparse tables of attribute ids, and alphabets that name the ids."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -23,10 +25,10 @@ from sklm.tagging._linear.templates import (
     StatesAndEdges,
     transition_rows,
 )
-from sklm.text._batches import BATCH_SIZE, Batch, batches
+from sklm.text._batches import Batch, batches
 from sklm.text._corpus import MAX_TOKENS
 from sklm.text._splitter import Splitter
-from sklm.text._tags import FREE, Tag, TagSet, flatten_tags, tag_rows
+from sklm.text._tags import FREE, Tag, TagSet, number_tags, tag_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,17 +174,15 @@ def featurize(
     The alphabets take over the ``known`` ones, and add to their attributes in place.
     """
     known, tokens = known or Alphabets(), templates.tokens(batch, splitter)
-    tag_set, tags, weights = encode_tags(
-        tokens.ids, y, sample_weight, known.tags.tags, partly_labelled=partly_labelled
-    )
+    targets = tokens.ids, y, sample_weight, known.tags.tags
+    tasks: list[Callable[[], Any]] = [
+        partial(encode_tags, *targets, partly_labelled=partly_labelled),
+        partial(templates.state_blocks, tokens, known.attributes.states, adding=True),
+        partial(templates.edge_block, tokens, known.attributes.edges, adding=True),
+    ]
+    (tag_set, tags, weights), states, edges = thread_map(operator.call, tasks, n_jobs)
     corpus = FeaturizedCorpus(
-        tags,
-        weights,
-        len(tag_set),
-        templates.state_blocks(tokens, known.attributes.states, adding=True, n_jobs=n_jobs),
-        templates.edge_block(tokens, known.attributes.edges, adding=True),
-        _outside(tag_set),
-        margins or Margins(),
+        tags, weights, len(tag_set), states, edges, _outside(tag_set), margins or Margins()
     )
     used = (weights > 0) & (tags.with_values(tags.values >= 0).sums() > 0)
     counts = np.bincount(tokens.ids.values, minlength=len(tokens.words))
@@ -201,17 +201,15 @@ def encode_tags(
     partly_labelled: bool = False,
 ) -> tuple[TagSet, Ragged, Floats]:
     """Check ``y`` and the weights, and return the tag set, each token's tag id and the weights."""
-    flat = flatten_tags(tag_rows(y, tokens.n_rows), tokens.offsets, optional=True)
+    given, numbers = number_tags(tag_rows(y, tokens.n_rows), tokens.offsets)
     weights = check_sample_weight(sample_weight, tokens.n_rows)
     if weights is None:
         weights = np.ones(tokens.n_rows)
     elif weights.max(initial=0) > 1e12:  # gradients are single precision
         raise ValueError("A sample_weight is above 1e12. Scale the weights down.")
-    counted = flat if weights.all() else compress(flat, (weights > 0).repeat(tokens.lengths).data)
-    tag_set = TagSet((set(counted) - {None}).union(known))
-    ids = np.empty(len(flat), np.int32)
-    for start in range(0, len(flat), BATCH_SIZE):  # encoding holds the GIL, and so delays Ctrl-C
-        ids[start : start + BATCH_SIZE] = tag_set.encode(flat[start : start + BATCH_SIZE])
+    counted = np.bincount(numbers[(weights > 0).repeat(tokens.lengths)])
+    tag_set = TagSet((set(compress(given, counted)) - {None}).union(known))
+    ids = tag_set.encode(given).take(numbers)
     if not partly_labelled and (missing := ids == FREE).any():
         position = int(missing.argmax())
         row = tokens.row_of(position)

@@ -55,23 +55,39 @@ def optimize(
     validation: FeaturizedCorpus | None = None,
 ) -> tuple[StatesAndEdges[WeightMatrix], dict[str, Floats]]:
     """Improve on ``initial``, which has a row for every attribute. Also return the loss curves."""
-    states, edges = initial
     n_states, n_edges = (each.values.shape[0] for each in initial)
     counts = corpus.state_counts(n_states, options.n_jobs), corpus.edge_counts(n_edges)
     budget = max(constants.DENSE_WEIGHTS, corpus.n_tokens)
-    dense = _choose_dense(counts[0], budget, options.all_possible_states)
-    # With the dense rows first they are all aligned, which makes adding them much faster.
-    order = np.argsort(
-        np.where(dense, np.int8(0), 1 + (np.diff(counts[0].indptr) == 1)), kind="stable"
+    dense = (
+        _choose_dense(counts[0], budget, options.all_possible_states),
+        _choose_dense(counts[1], budget, "auto"),
     )
-    new_ids = np.empty(n_states, np.int32)
-    new_ids[order] = np.arange(n_states)
-    corpus, validation = corpus.renumbered(new_ids), validation and validation.renumbered(new_ids)
-    states, counts = states.rows(order), (counts[0][order], counts[1])
-    layouts = StatesAndEdges(
-        WeightLayout.of(counts[0] + abs(states.values), dense[order]),
-        WeightLayout.of(counts[1] + abs(edges.values), _choose_dense(counts[1], budget, "auto")),
+    if options.solver != "lbfgs":  # minibatches have layouts of their own
+        return _solve(corpus, initial, counts, dense, options, validation)
+    order, new_ids = _dense_first(counts[0], dense[0])
+    weights, curves = _solve(
+        corpus.renumbered(new_ids),
+        initial._replace(states=initial.states.rows(order)),
+        (counts[0][order], counts[1]),
+        (dense[0][order], dense[1]),
+        options,
+        validation and validation.renumbered(new_ids),
     )
+    return weights._replace(states=weights.states.rows(new_ids)), curves
+
+
+def _solve(
+    corpus: FeaturizedCorpus | RemoteCorpus,
+    initial: StatesAndEdges[WeightMatrix],
+    counts: tuple[sparse.csr_array, sparse.csr_array],
+    dense: tuple[Mask, Mask],
+    options: SolverOptions,
+    validation: FeaturizedCorpus | None,
+) -> tuple[StatesAndEdges[WeightMatrix], dict[str, Floats]]:
+    """Fit a weight for each pair that was seen or has one, and whole rows where ``dense``."""
+    states, edges = initial
+    patterns = counts[0] + abs(states.values), counts[1] + abs(edges.values)
+    layouts = StatesAndEdges(*map(WeightLayout.of, patterns, dense))
 
     def flatten(*matrices: sparse.csr_array) -> Singles:
         return np.concatenate(list(map(WeightLayout.flatten, layouts, matrices)))
@@ -101,8 +117,7 @@ def optimize(
         x, curves = _run(iterates, x, options, validation_loss)
 
     halves = (np.split(vector, [layouts.states.size]) for vector in (x, squared_gradients))
-    states, edges = map(WeightMatrix.of_vectors, layouts, *halves)
-    return StatesAndEdges(states.rows(new_ids), edges), curves
+    return StatesAndEdges(*map(WeightMatrix.of_vectors, layouts, *halves)), curves
 
 
 def _run(
@@ -147,6 +162,20 @@ def _choose_dense(counts: sparse.csr_array, budget: int, all_dense: bool | str) 
         dense = totals > np.partition(totals, -n_dense - 1)[-n_dense - 1]
         dense[0] = True  # among edges, the shared transitions
     return dense
+
+
+def _dense_first(counts: sparse.csr_array, dense: Mask) -> tuple[Ids, Ids]:
+    """Order the attributes so that dense rows are aligned, and rows of one weight lie together.
+
+    Returns the attribute at each place, and the place of each attribute.
+    """
+    kinds = np.where(dense, 0, 1 + (np.diff(counts.indptr) == 1)).astype(np.int8)
+    order, places = (
+        np.argsort(kinds, kind="stable").astype(np.int32),
+        np.empty(len(kinds), np.int32),
+    )
+    places[order] = np.arange(len(order))
+    return order, places
 
 
 def _curvatures(layout: WeightLayout, counts: sparse.csr_array) -> Singles:

@@ -1,8 +1,6 @@
 """The feature templates of a tagger, and their evaluation on tokens."""
 
-import operator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -12,7 +10,6 @@ from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Ids, Offsets
 from sklm._core.checks import warn
 from sklm._core.storage import State
-from sklm._core.threads import count_threads, thread_map
 from sklm.features import Bias, Context
 from sklm.features._attributes import distinct_rows
 from sklm.features._base import as_feature
@@ -103,22 +100,15 @@ class FeatureTemplates:
         )
 
     def state_blocks(
-        self, tokens: EncodedBatch, attributes: Vocabulary, adding: bool, n_jobs: int | None = None
+        self, tokens: EncodedBatch, attributes: Vocabulary, adding: bool
     ) -> list[AttributeBlock]:
         """Return the state attributes of each token. No attribute is in two blocks.
 
         The first block has a row for each token. Each other has the features of the word at one
         offset, with a row for each distinct word and one for outside the sequence.
         """
-        # Two threads cannot add to one vocabulary. The ids come out the same either way.
-        own = Vocabulary() if adding and count_threads(n_jobs) > 1 else attributes
-        tasks = (
-            partial(self.states.word_table, tokens.words, attributes, adding),
-            partial(self.states.token_table, tokens, own, adding),
-        )
-        (table, by_token), size = thread_map(operator.call, tasks, n_jobs), len(tokens.words)
-        if own is not attributes:
-            by_token = by_token._replace(ids=attributes.absorb(own)[by_token.ids])
+        table, size = self.states.word_table(tokens.words, attributes, adding), len(tokens.words)
+        by_token = self.states.token_table(tokens, attributes, adding)
         by_offset = [
             AttributeBlock(
                 table.rows(i * (size + 1), (i + 1) * (size + 1)), tokens.ids.shifted(shift, size)
