@@ -36,7 +36,7 @@ from sklm.tagging._linear.state_scores import StateScores
 from sklm.tagging._linear.templates import AttributeBlock, StatesAndEdges, transition_rows
 from sklm.tagging._linear.weights import WeightLayout
 
-_CHUNK_SIZE = 1 << 16  # scores
+_CHUNK_SIZE = 1 << 17  # scores
 _MAX_SHARED_ROWS = 1 << 13  # of transition matrices that a whole shard keeps
 
 
