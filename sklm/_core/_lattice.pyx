@@ -61,11 +61,7 @@ cdef class Decoder:
             transitions.boundary, &groups[0], &successors[0, 0], &last_tags[0],
             &scores[0, 0, 0], &weights[0, 0, 0], NULL,
         )
-        # Transposing pays only for matrices that many steps share.
-        cdef bint shared = (
-            lattice.matrix_ids is None or 8 * scores.shape[0] <= len(lattice.emissions)
-        )
-        if summing and successors.shape[0] == 1 and shared:
+        if summing and successors.shape[0] == 1 and lattice.shares_matrices:
             weights = transitions.reversed_weights
             self.graph.reversed = &weights[0, 0, 0]
         self.emissions, self.offsets = lattice.emissions, lattice.offsets

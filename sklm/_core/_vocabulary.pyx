@@ -41,18 +41,31 @@ cdef int32_t MAX_SIZE = INT32_MAX // 2
 cdef uint8_t[16] HEAD_MASKS = [255, 255, 255, 255, 255, 255, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0]
 
 
+cdef inline uint64_t little_endian(const char* data, size_t size) noexcept nogil:
+    # With a constant size, compilers make this one load on a little-endian machine.
+    cdef uint64_t value = 0
+    cdef size_t i
+    for i in range(size):
+        value |= <uint64_t><uint8_t>data[i] << 8 * i
+    return value
+
+
 cdef inline uint64_t head_of(Key key) noexcept nogil:
-    cdef uint64_t head = 0
-    memcpy(&head, key.data, min(key.size, <size_t>8))
-    return head
+    """Return the first 8 bytes, padded with zeros. Those of a short key come from its two ends."""
+    cdef size_t n = key.size
+    if n >= 8:
+        return little_endian(key.data, 8)
+    if n >= 4:
+        return little_endian(key.data, 4) | little_endian(key.data + n - 4, 4) << 8 * (n - 4)
+    if n >= 2:
+        return little_endian(key.data, 2) | little_endian(key.data + n - 2, 2) << 8 * (n - 2)
+    return little_endian(key.data, n)
 
 
 cdef inline uint64_t padded_head_of(Key key) noexcept nogil:
     """Do the same without a branch, by reading past the end of a short key."""
-    cdef uint64_t head, mask
-    memcpy(&head, key.data, 8)
-    memcpy(&mask, &HEAD_MASKS[8 - min(key.size, <size_t>8)], 8)
-    return head & mask
+    cdef const uint8_t* mask = &HEAD_MASKS[8 - min(key.size, <size_t>8)]
+    return little_endian(key.data, 8) & little_endian(<const char*>mask, 8)
 
 
 cdef inline uint64_t digits_of(Key key, size_t start) noexcept nogil:
@@ -184,16 +197,40 @@ cdef class Vocabulary:
         return self._probe(key).id
 
     cdef void find_many(self, const Key* keys, Py_ssize_t n, int32_t* ids) noexcept nogil:
-        """Find up to MANY tokens at once. Each must have 8 readable bytes after it."""
+        """Find up to MANY tokens at once. Each must have 8 readable bytes after it.
+
+        All take their first probe, then those that need one their second, and so on. No branch
+        depends on a short token, so the processor has nothing to guess.
+        """
         cdef uint64_t[MANY] heads
-        cdef size_t[MANY] homes
-        cdef Py_ssize_t i
+        cdef size_t[MANY] places
+        cdef uint8_t[MANY] waiting, long_keys
+        cdef const Slot* slots = self._slots.data()
+        cdef const Slot* slot
+        cdef size_t mask = self._slots.size() - 1
+        cdef Py_ssize_t i, k, n_left, n_waiting = 0, n_long = 0
         for i in range(n):
             heads[i] = padded_head_of(keys[i])
-            homes[i] = hash_of(keys[i], heads[i]) & (self._slots.size() - 1)
-            simd.prefetch(&self._slots[homes[i]])
-        for i in range(n):
-            ids[i] = probe(self, self._slots, keys[i], heads[i], homes[i]).id
+            places[i] = mix(mix(heads[i]) + keys[i].size) & mask  # `hash_of` a short key
+            simd.prefetch(slots + places[i] * (keys[i].size <= 8))
+            waiting[n_waiting] = long_keys[n_long] = <uint8_t>i
+            n_waiting += keys[i].size <= 8
+            n_long += keys[i].size > 8
+        for k in range(n_long):
+            i = long_keys[k]
+            places[i] = hash_of(keys[i], heads[i]) & mask
+            simd.prefetch(slots + places[i])
+        while n_waiting:
+            n_left = 0
+            for k in range(n_waiting):
+                i = waiting[k]
+                slot = slots + places[i]
+                ids[i], places[i], waiting[n_left] = slot.id, (places[i] + 1) & mask, <uint8_t>i
+                n_left += (slot.id >= 0) & ((slot.head ^ heads[i] | slot.size ^ keys[i].size) != 0)
+            n_waiting = n_left
+        for k in range(n_long):
+            i = long_keys[k]
+            ids[i] = probe(self, self._slots, keys[i], heads[i], places[i]).id
 
     cdef int32_t add(self, Key key) except -1 nogil:
         """Return a token's id, giving it the next one if it is new."""

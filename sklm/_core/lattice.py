@@ -17,9 +17,10 @@ from sklm._core.arrays import Floats, Ids, Mask, Offsets, Ragged, aligned_empty
 from sklm._core.cpu import load_kernels
 
 if TYPE_CHECKING:
-    from sklm._core import _lattice
+    from sklm._core import _lattice, _viterbi
 else:
     _lattice = load_kernels("sklm._core._lattice")
+    _viterbi = load_kernels("sklm._core._viterbi")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,11 @@ class Lattice:
         ):
             raise ValueError("The matrix ids do not fit the sequences and matrices of the lattice.")
 
+    @property
+    def shares_matrices(self) -> bool:
+        """Whether each matrix serves enough steps to repay work that is done once for it."""
+        return self.matrix_ids is None or 8 * len(self.transitions.scores) <= len(self.emissions)
+
     def restricted(self, allowed: Mask) -> Self:
         """Keep the paths whose every transition is true in a ``(previous, next)`` matrix."""
         return replace(self, transitions=self.transitions.restricted(allowed))
@@ -135,7 +141,10 @@ class Lattice:
 
     def best_paths(self) -> tuple[Ragged, Floats]:
         """Return the tags and the score of each sequence's best path (Viterbi)."""
-        tags, scores = _lattice.Decoder(self, False).best_paths()
+        if len(self.transitions.successors) == 1 and self.shares_matrices:
+            tags, scores = _viterbi.PrunedViterbi(self).best_paths()
+        else:
+            tags, scores = _lattice.Decoder(self, False).best_paths()
         return Ragged(tags, self.offsets), scores
 
     def ranked_paths(self, k: int) -> tuple[Ragged, Ragged]:

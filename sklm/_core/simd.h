@@ -47,6 +47,7 @@ inline Double shift_to_exponent(Double a) {
 inline Double zero_unless_above(Double a, Double x, Double limit) {
     return _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(x, limit, _CMP_GT_OQ), a);
 }
+inline unsigned at_least(Double a, Double b) { return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ); }
 
 using Float = __m512;
 inline Float load(const float* p) { return _mm512_loadu_ps(p); }
@@ -88,6 +89,9 @@ inline Double shift_to_exponent(Double a) {
 }
 inline Double zero_unless_above(Double a, Double x, Double limit) {
     return _mm256_and_pd(_mm256_cmp_pd(x, limit, _CMP_GT_OQ), a);
+}
+inline unsigned at_least(Double a, Double b) {
+    return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_GE_OQ));
 }
 
 using Float = __m256;
@@ -143,6 +147,7 @@ inline Float shift_to_exponent(Float a) {
     return Float(Bits(a) << 23);
 }
 template <class V> inline V zero_unless_above(V a, V x, V limit) { return x > limit ? a : V{}; }
+inline unsigned at_least(Double a, Double b) { return (a[0] >= b[0]) | (a[1] >= b[1]) << 1; }
 
 #else
 
@@ -156,6 +161,7 @@ template <class N> inline N max(N a, N b) { return a > b ? a : b; }
 template <class N> inline N sum(N a) { return a; }
 template <class N> inline N largest(N a) { return a; }
 template <class N> inline N exp(N x) { return std::exp(x); }
+inline unsigned at_least(double a, double b) { return a >= b; }
 
 #endif
 
@@ -241,6 +247,24 @@ template <class N> inline N largest(const Pack<N>& a) {
     auto all = a.r[0];
     for (int i = 1; i < a.count; ++i) all = reg::max(all, a.r[i]);
     return reg::largest(all);
+}
+
+// A bit for each place where `a` is at least `b`, the first place lowest.
+inline uint64_t at_least(const Doubles& a, const Doubles& b) {
+    uint64_t bits = 0;
+    for (int i = 0; i < a.count; ++i) bits |= reg::at_least(a.r[i], b.r[i]) << i * a.lanes;
+    return bits;
+}
+
+// The place of the lowest bit that is set. One must be.
+inline int lowest_bit(uint64_t bits) {
+#if defined(__GNUC__)
+    return __builtin_ctzll(bits);
+#else
+    int place = 0;
+    while (!(bits >> place & 1)) ++place;
+    return place;
+#endif
 }
 
 // target += scale * source, for a multiple of 8 floats: rows of tags are too short for whole packs.

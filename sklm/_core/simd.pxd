@@ -1,6 +1,6 @@
 # The vector operations of simd.h. Use as `from sklm._core cimport simd`.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -23,6 +23,7 @@ cdef extern from "simd.h" namespace "sklm" nogil:
     Doubles exp(Doubles a)
     double sum(Doubles a)
     double largest(Doubles a)
+    uint64_t at_least(Doubles a, Doubles b)  # a bit for each place
 
     Floats load(const float* source)
     void store(float* target, Floats a)
@@ -36,5 +37,6 @@ cdef extern from "simd.h" namespace "sklm" nogil:
     float largest(Floats a)
 
     void add_scaled(float* target, const float* source, float scale, Py_ssize_t size)
+    int lowest_bit(uint64_t bits)
     int index_of(const int32_t* values, int size, int32_t wanted)
     int index_of_pair(const int32_t* pairs, int32_t wanted, int32_t low, int32_t high)

@@ -11,7 +11,6 @@ cdef class FeatureColumn:
     cdef bint named  # whether something precedes these ends of names
 
     cdef int emit(self, double value) except -1
-    cdef int put_string(self, str result) except -1
     cdef int refuse(self, problem) except -1
     cdef int extend(self, str part) except -1
     cdef int put(self, object result, int depth) except -1

@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 from libcpp.string cimport string, to_string
 from libcpp.vector cimport vector
 
-from sklm._core._vocabulary cimport MANY, Key, Vocabulary, whole_key
+from sklm._core._vocabulary cimport MANY, Key, Text, Vocabulary, copy_key, text_of, whole_key
 from sklm._core.interrupt cimport poll
 
 cdef double MAX_VALUE = 1e9
@@ -25,28 +25,42 @@ class InvalidFeatureValue(ValueError):
 
 
 @cython.final
+cdef class Affixes:
+    """Stands for a list of each word's first or last characters, or None where it has too few."""
+
+    cdef list words
+    cdef Py_ssize_t length
+    cdef bint at_end
+
+    def __init__(self, list words not None, Py_ssize_t length, bint at_end):
+        self.words, self.length, self.at_end = words, length, at_end
+
+    def __len__(self):
+        return len(self.words)
+
+
+@cython.final
 cdef class FeatureColumn:
     """The attributes of each result, as the ends of their names with values.
 
     After the results comes one more row, for a place outside the sequence.
     """
 
-    def __init__(self, list results not None, bint named):
+    def __init__(self, results, bint named):
         self.named = named
         self.ends.push_back(0)
         self.starts.push_back(0)
         self.starts.reserve(len(results) + 2)
         self.ends.reserve(len(results) + 2)
         self.values.reserve(len(results) + 1)
-        for result in results:
-            if isinstance(result, str):
-                self.put_string(<str>result)
-            elif result is not None:
-                self.put(result, 0)
-            self.starts.push_back(self.values.size())
+        if isinstance(results, Affixes):
+            put_affixes(self, results)
+        else:
+            put_results(self, <list?>results)
         self.path = b"<outside>"
         self.emit(1)
         self.starts.push_back(self.values.size())
+        self.text.resize(self.ends.back())
         self.text.append(16, 0)
 
     def is_empty(self):
@@ -57,20 +71,9 @@ cdef class FeatureColumn:
         if not fabs(value) <= MAX_VALUE:
             self.refuse(f"has the value {value}. Give a finite number, up to {MAX_VALUE:g}")
         if value != 0:
-            self.text.append(self.path)
-            self.ends.push_back(self.text.size())
+            memcpy(make_room(self, self.path.size()), self.path.data(), self.path.size())
+            self.ends.push_back(self.ends.back() + self.path.size())
             self.values.push_back(<float>value)
-        return 0
-
-    cdef int put_string(self, str result) except -1:
-        """Do as `put` would with a whole result that is a string, without building a path."""
-        cdef Key key
-        whole_key(result, self.scratch, &key)
-        if self.named:
-            self.text.push_back(c"=")
-        self.text.append(key.data, key.size)
-        self.ends.push_back(self.text.size())
-        self.values.push_back(1)
         return 0
 
     cdef int refuse(self, problem) except -1:
@@ -122,6 +125,56 @@ cdef class FeatureColumn:
             )
         self.path.resize(size)
         return 0
+
+
+cdef inline char* make_room(FeatureColumn column, size_t size) except NULL:
+    """Return where the next name goes, with room for `size` bytes."""
+    cdef size_t used = column.ends.back()
+    if used + size > column.text.size():
+        column.text.resize(2 * used + size + 1024)
+    return &column.text[used]
+
+
+cdef inline int put_string(
+    FeatureColumn column, const Text* text, Py_ssize_t start, Py_ssize_t stop
+) except -1:
+    """Do as `put` would with a whole result that is a string, without building a path."""
+    cdef size_t size = stop - start
+    cdef char* out = make_room(column, 1 + 4 * size)
+    out[0] = c"="
+    if text.ascii:
+        memcpy(out + column.named, <const char*>text.data + start, size)
+    else:
+        size = copy_key(text, start, stop, out + column.named).size
+    column.ends.push_back(column.ends.back() + column.named + size)
+    column.values.push_back(1)
+    return 0
+
+
+cdef int put_results(FeatureColumn column, list results) except -1:
+    cdef Text text
+    for result in results:
+        if isinstance(result, str):
+            text = text_of(<str>result)
+            put_string(column, &text, 0, text.length)
+        elif result is not None:
+            column.put(result, 0)
+        column.starts.push_back(column.values.size())
+    return 0
+
+
+cdef int put_affixes(FeatureColumn column, Affixes affixes) except -1:
+    cdef Text text
+    cdef Py_ssize_t start
+    for word in affixes.words:
+        if not isinstance(word, str):
+            raise TypeError(f"A word must be a string; got {word!r:.60}.")
+        text = text_of(<str>word)
+        if text.length >= affixes.length:
+            start = text.length - affixes.length if affixes.at_end else 0
+            put_string(column, &text, start, start + affixes.length)
+        column.starts.push_back(column.values.size())
+    return 0
 
 
 cdef struct ExpanderFactor:

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 
 from sklm._core.checks import check_integer
 from sklm._core.storage import State, public
+from sklm.features._attributes import Affixes
 from sklm.features._tokens import EncodedBatch, WordTypes
 from sklm.text._batches import Batch, as_list
 
@@ -126,7 +127,7 @@ class Atom(Feature):
         """Return the atom to evaluate, with any work done that need not be repeated."""
         return self
 
-    def _of_words(self, words: WordTypes) -> list[Any]:
+    def _of_words(self, words: WordTypes) -> list[Any] | Affixes:
         raise NotImplementedError
 
     def _of_tokens(self, tokens: EncodedBatch) -> list[Any]:

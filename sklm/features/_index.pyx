@@ -38,9 +38,14 @@ cdef struct PartialMatch:
     float value
 
 
+ctypedef fused Item:
+    PartialMatch
+    TrieEdge
+
+
 cdef struct NumberedColumn:  # a column, with the number of each ending
-    const size_t* starts  # NULL if the atom has no column
-    const float* values
+    const size_t* starts  # NULL if each row has one entry, whose ending may be -1
+    const float* values  # NULL if the atom has no column
     const int32_t* endings
     Py_ssize_t outside
 
@@ -164,6 +169,17 @@ cdef int split(Key name, vector[Key]& pieces) except -1:
     return 0
 
 
+cdef inline size_t first_entry(NumberedColumn column, size_t row) noexcept nogil:
+    return row if column.starts == NULL else column.starts[row]
+
+
+cdef inline Item* room_in(vector[Item]& items, size_t size) except NULL nogil:
+    """Return room for some items, and keep it for the next block."""
+    if items.size() <= size:
+        items.resize(size + 1)
+    return items.data()
+
+
 @cython.final
 cdef class IndexLookup:
     """The working memory of one call of `AttributeIndex.find`."""
@@ -173,11 +189,13 @@ cdef class IndexLookup:
     cdef const int64_t[::1] offsets
     cdef vector[NumberedColumn] sources  # of each atom
     cdef vector[vector[int32_t]] endings
+    cdef vector[vector[float]] values
     cdef vector[PartialMatch] found  # in all blocks so far, in the order of their tokens
     # The current block:
     cdef Py_ssize_t start, size, sequence
     cdef int64_t[BLOCK] begins, ends  # of each token's sequence
     cdef int32_t[BLOCK] rows  # of the current factor's column
+    cdef size_t n_hits
     cdef vector[PartialMatch] hits, longer
     cdef vector[TrieEdge] links
 
@@ -185,6 +203,7 @@ cdef class IndexLookup:
         self.index, self.all_words, self.offsets = index, words, offsets
         self.sources.resize(len(index.endings))
         self.endings.resize(len(index.endings))
+        self.values.resize(len(index.endings))
 
     cdef int number_endings(
         self, Py_ssize_t atom, FeatureColumn column, Vocabulary known
@@ -205,20 +224,39 @@ cdef class IndexLookup:
             column.starts.data(), column.values.data(), self.endings[atom].data(),
             column.starts.size() - 2,
         )
+        return self.pad_rows(atom)
+
+    cdef int pad_rows(self, Py_ssize_t atom) except -1:
+        """Give each row exactly one entry, if none has more. Its loops then need no branch."""
+        cdef NumberedColumn* source = &self.sources[atom]
+        cdef const size_t* starts = source.starts
+        cdef size_t row, longest = 0, n_rows = source.outside + 1
+        for row in range(n_rows):
+            longest = max(longest, starts[row + 1] - starts[row])
+        if longest > 1:
+            return 0
+        self.endings[atom].resize(n_rows)
+        self.values[atom].resize(n_rows)
+        cdef int32_t* endings = self.endings[atom].data()
+        cdef float* values = self.values[atom].data()
+        for row in reversed(range(n_rows)):  # the last row is never empty
+            endings[row] = endings[starts[row]] | -<int32_t>(starts[row] == starts[row + 1])
+            values[row] = source.values[starts[row]]
+        source[0] = NumberedColumn(NULL, values, endings, source.outside)
         return 0
 
     cdef bint run(self, size_t group, Py_ssize_t start, int64_t* starts) except -1 nogil:
         """Find the attributes of one block, and write where each of its rows ends."""
         cdef size_t template, f, first, last, n_earlier
         self.select(start)
-        self.hits.clear()
+        self.n_hits = 0
         for template in range(self.index.groups[group], self.index.groups[group + 1]):
             first, last = self.index.templates[template], self.index.templates[template + 1]
             for f in range(first, last):
-                if self.sources[self.index.factors[f].atom].starts == NULL:
+                if self.sources[self.index.factors[f].atom].values == NULL:
                     break
             else:
-                n_earlier = self.hits.size()
+                n_earlier = self.n_hits
                 self.begin(self.index.factors[first], self.index.roots[template])
                 for f in range(first + 1, last):
                     if not self.follow(self.index.factors[f], n_earlier, f + 1 == last):
@@ -239,35 +277,33 @@ cdef class IndexLookup:
     cdef void locate(self, IndexFactor factor) noexcept nogil:
         """Find the row of its column that a factor has at each token of the block."""
         cdef Py_ssize_t token, place, start = self.start + factor.offset
-        cdef Py_ssize_t outside = self.sources[factor.atom].outside
+        cdef int32_t row, inside, outside = <int32_t>self.sources[factor.atom].outside
         cdef const int32_t* words = &self.all_words[0]
         for token in range(self.size):
             place = start + token
-            if self.begins[token] <= place < self.ends[token]:
-                self.rows[token] = words[place] if factor.per_word else <int32_t>place
-            else:
-                self.rows[token] = <int32_t>outside
+            inside = -<int32_t>((self.begins[token] <= place) & (place < self.ends[token]))
+            row = words[place & inside] if factor.per_word else <int32_t>place
+            self.rows[token] = row & inside | outside & ~inside
 
     cdef int begin(self, IndexFactor factor, vector[int32_t]& all_roots) except -1 nogil:
         """Add the hits of a template's first factor."""
         cdef NumberedColumn source = self.sources[factor.atom]
         cdef const int32_t* roots = all_roots.data()
-        cdef size_t k, ending, last = all_roots.size() - 1, size = self.hits.size(), room = size
-        cdef int32_t node
-        cdef Py_ssize_t token, row
+        cdef size_t k, last = all_roots.size() - 1, size = self.n_hits, room = size + self.size
+        cdef int32_t token, row
         self.locate(factor)
-        for token in range(self.size):
-            room += source.starts[self.rows[token] + 1] - source.starts[self.rows[token]]
-        self.hits.resize(room)
-        cdef PartialMatch* hits = self.hits.data()
+        if source.starts != NULL:
+            for token in range(self.size):
+                room += source.starts[self.rows[token] + 1] - source.starts[self.rows[token]]
+        cdef PartialMatch* hits = room_in(self.hits, room)
         for token in range(self.size):
             row = self.rows[token]
-            for k in range(source.starts[row], source.starts[row + 1]):
-                ending = source.endings[k]  # -1 becomes large
-                node = roots[min(ending, last)]
-                hits[size] = PartialMatch(<int32_t>token, node, source.values[k])
-                size += node >= 0
-        self.hits.resize(size)
+            for k in range(first_entry(source, row), first_entry(source, row + 1)):
+                hits[size] = PartialMatch(
+                    token, roots[min(<size_t>source.endings[k], last)], source.values[k]
+                )  # the ending -1 becomes large
+                size += hits[size].node >= 0
+        self.n_hits = size
         return 0
 
     cdef bint follow(self, IndexFactor factor, size_t first, bint is_last) except -1 nogil:
@@ -275,36 +311,40 @@ cdef class IndexLookup:
         cdef NumberedColumn source = self.sources[factor.atom]
         cdef Key[MANY] keys
         cdef int32_t[MANY] ids
-        cdef size_t i, k, n, kept = 0
-        cdef Py_ssize_t row
+        cdef size_t i, k, n, size = 0, kept = first, room = self.n_hits - first
+        cdef int32_t row
         cdef PartialMatch hit
+        cdef PartialMatch* hits = self.hits.data()
         self.locate(factor)
-        self.longer.clear()
-        self.links.clear()
-        for i in range(first, self.hits.size()):
-            hit = self.hits[i]
-            row = self.rows[hit.token]
-            for k in range(source.starts[row], source.starts[row + 1]):
-                if source.endings[k] >= 0:
-                    self.links.push_back(TrieEdge(hit.node, source.endings[k]))
-                    self.longer.push_back(PartialMatch(hit.token, 0, hit.value * source.values[k]))
-            if self.longer.size() > MAX_HITS:
+        if source.starts != NULL:
+            for i in range(first, self.n_hits):
+                row = self.rows[hits[i].token]
+                room += source.starts[row + 1] - source.starts[row]
+            if room > MAX_HITS:
                 return False
-        self.links.push_back(TrieEdge(0, 0))  # a key needs readable bytes after it
-        self.hits.resize(first + self.longer.size())
-        for k in range(self.longer.size()):
-            if k % MANY == 0:
-                n = min(self.longer.size() - k, <size_t>MANY)
-                for i in range(n):
-                    keys[i] = Key(<const char*>&self.links[k + i], sizeof(TrieEdge))
-                self.index.links.find_many(keys, n, ids)
-            self.hits[first + kept] = self.longer[k]
-            self.hits[first + kept].node = ~ids[k % MANY]
-            kept += ids[k % MANY] >= 0
-        self.hits.resize(first + kept)
+        cdef PartialMatch* longer = room_in(self.longer, room)
+        cdef TrieEdge* links = room_in(self.links, room + 1)  # a key needs readable bytes after it
+        for i in range(first, self.n_hits):
+            hit, row = hits[i], self.rows[hits[i].token]
+            for k in range(first_entry(source, row), first_entry(source, row + 1)):
+                links[size] = TrieEdge(hit.node, source.endings[k])
+                longer[size] = PartialMatch(hit.token, 0, hit.value * source.values[k])
+                size += source.endings[k] >= 0
+        hits = room_in(self.hits, first + size)
+        k = 0
+        while k < size:
+            n = min(size - k, <size_t>MANY)
+            for i in range(n):
+                keys[i] = Key(<const char*>&links[k + i], sizeof(TrieEdge))
+            self.index.links.find_many(keys, n, ids)
+            for i in range(n):
+                hits[kept] = PartialMatch(longer[k + i].token, ~ids[i], longer[k + i].value)
+                kept += ids[i] >= 0
+            k += n
+        self.n_hits = kept
         if is_last:
-            for i in range(first, first + kept):
-                self.hits[i].node = self.index.linked[~self.hits[i].node]
+            for i in range(first, kept):
+                hits[i].node = self.index.linked[~hits[i].node]
         return True
 
     cdef int sort(self, int64_t* starts) except -1 nogil:
@@ -312,13 +352,13 @@ cdef class IndexLookup:
         cdef int64_t[BLOCK] places
         cdef Py_ssize_t token
         cdef PartialMatch hit
-        for hit in self.hits:
+        for hit in self.hits.data()[:self.n_hits]:
             starts[hit.token + 1] += 1
         for token in range(self.size):
             places[token] = starts[token]
             starts[token + 1] += starts[token]
         self.found.resize(starts[self.size])
-        for hit in self.hits:
+        for hit in self.hits.data()[:self.n_hits]:
             self.found[places[hit.token]] = hit
             places[hit.token] += 1
         return 0

@@ -1,19 +1,6 @@
-"""The affixes, lower case and punctuation of words."""
+"""The lower case and punctuation of words."""
 
 import unicodedata
-
-from cpython.unicode cimport PyUnicode_Substring
-
-
-def affixes(words, Py_ssize_t length, bint at_end):
-    """Return the first or last characters of each word, or None if it has too few."""
-    cdef Py_ssize_t start, size
-    result = []
-    for word in words:
-        size = len(<str?>word)
-        start = size - length if at_end else 0
-        result.append(PyUnicode_Substring(word, start, start + length) if size >= length else None)
-    return result
 
 
 def lowered(words):

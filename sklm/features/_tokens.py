@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
-from sklm._core.arrays import Ragged, object_array
+from sklm._core.arrays import Ids, Ragged, object_array
 from sklm.features._spelling import bare, lowered
+from sklm.features._word_types import renumber
 from sklm.text._batches import Batch
 from sklm.text._splitter import Splitter
 
@@ -34,18 +35,25 @@ class EncodedBatch:
     batch: Batch
     ids: Ragged
     words: WordTypes
+    known_ids: Ids  # of each word in the vocabulary that the batch was read with, or -1
     splitter: Splitter
     context_names: tuple[str, ...]  # the columns that the tagger treats as context
 
     @classmethod
     def read(
-        cls, batch: Batch, splitter: Splitter, context_names: tuple[str, ...], given: bool
+        cls,
+        batch: Batch,
+        splitter: Splitter,
+        context_names: tuple[str, ...],
+        given: bool,
+        known: Vocabulary | None = None,
     ) -> Self:
         """Encode a batch. If its tokens are ``given`` as features, their word is empty."""
+        known, novel = known or Vocabulary(), Vocabulary()
         if not given:
-            words = Vocabulary()
-            ids = splitter.encode(batch, Vocabulary(), words)
-            return cls(batch, ids, WordTypes(words.words), splitter, context_names)
+            ids = splitter.encode(batch, known, novel)
+            words, known_ids = renumber(ids.values, known.words, novel.words)
+            return cls(batch, ids, WordTypes(words), known_ids, splitter, context_names)
         for number, row in enumerate(batch.rows, batch.first):
             if any(isinstance(token, str) for token in row):
                 raise ValueError(
@@ -54,7 +62,7 @@ class EncodedBatch:
                 )
         lengths = list(map(len, batch.rows))
         ids = Ragged.from_lengths(np.zeros(sum(lengths), np.int32), lengths)
-        return cls(batch, ids, WordTypes([""]), splitter, context_names)
+        return cls(batch, ids, WordTypes([""]), known.lookup([""]), splitter, context_names)
 
     @cached_property
     def sequences(self) -> list[list[str]]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from sklm._core.checks import check_flag, check_integer
 from sklm._core.storage import public
+from sklm.features._attributes import Affixes
 from sklm.features._base import Atom, Factor, Template, check_integers
-from sklm.features._spelling import affixes, marks
+from sklm.features._spelling import marks
 from sklm.features._tokens import WordTypes
 from sklm.text._shapes import shape_strings
 
@@ -186,8 +187,8 @@ class _Affix(Atom):
         atom.lengths = length
         return atom
 
-    def _of_words(self, words: WordTypes) -> list[Any]:
-        return affixes(words.bare if self.bare else words.lower, self.lengths, self._at_end)
+    def _of_words(self, words: WordTypes) -> Affixes:
+        return Affixes(words.bare if self.bare else words.lower, self.lengths, self._at_end)
 
 
 @public("sklm.features")

@@ -72,7 +72,7 @@ class ParserModel(TaggerModel):
         """Do as the chain does. Without a context there are two matrices, which are kept."""
         if self.chain.templates.context:
             return self.chain.lattice(batch, splitter)
-        tokens = self.chain.templates.tokens(batch, splitter)
+        tokens = self.chain.tokens(batch, splitter)
         steps = comma_steps(tokens.words, *tokens.ids)
         return Lattice(self.chain._emissions(tokens), tokens.ids.offsets, self._by_comma, steps)
 

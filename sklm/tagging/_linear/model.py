@@ -96,9 +96,13 @@ class LinearChain(FeatureModel):
         size = len(self.tags) * (len(self.tags) + 1 if per_token else 1)
         return size // 8 + 1  # understated, since a large batch has fewer distinct words a token
 
+    def tokens(self, batch: Batch, splitter: Splitter) -> EncodedBatch:
+        """Tokenize a batch, and find its words among the common ones."""
+        return self.templates.tokens(batch, splitter, self.common_words)
+
     def lattice(self, batch: Batch, splitter: Splitter) -> Lattice:
         """Return the scores of a batch."""
-        tokens = self.templates.tokens(batch, splitter)
+        tokens = self.tokens(batch, splitter)
         emissions, offsets = self._emissions(tokens), tokens.ids.offsets
         if not (self._has_edge_features and len(emissions)):
             if self.locally_normalized:
@@ -153,7 +157,7 @@ class LinearChain(FeatureModel):
     def _emissions(self, tokens: EncodedBatch) -> Floats:
         extractor, weights, words = self.templates.states, self.weights.states, tokens.words
         table = extractor.token_table(tokens, self.attribute_names.states, index=self._index)
-        places = self.common_words.lookup(words)
+        places = tokens.known_ids
         common = rare = self.common_scores
         if unknown := (places < 0).nonzero()[0].tolist():
             rare = self._word_scores(WordTypes(map(words.__getitem__, unknown)))

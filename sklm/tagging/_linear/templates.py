@@ -93,11 +93,12 @@ class FeatureTemplates:
                 names += self.context if own is None else check_names("columns", own)
         return list(dict.fromkeys(names))
 
-    def tokens(self, batch: Batch, splitter: Splitter) -> EncodedBatch:
+    def tokens(
+        self, batch: Batch, splitter: Splitter, known: Vocabulary | None = None
+    ) -> EncodedBatch:
         """Tokenize a batch."""
-        return EncodedBatch.read(
-            batch, splitter, self.context, self.states.given or self.edges.given
-        )
+        given = self.states.given or self.edges.given
+        return EncodedBatch.read(batch, splitter, self.context, given, known)
 
     def state_blocks(
         self, tokens: EncodedBatch, attributes: Vocabulary, adding: bool

@@ -1,0 +1,6 @@
+from sklm._core.arrays import Floats, Ids
+from sklm._core.lattice import Lattice
+
+class PrunedViterbi:
+    def __init__(self, lattice: Lattice) -> None: ...
+    def best_paths(self) -> tuple[Ids, Floats]: ...
