@@ -22,13 +22,22 @@ from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
+from sklm._core.rows cimport first_at_least
 from sklm._core.simd cimport Doubles
+
+cdef enum:
+    N_SEARCHES = 4  # take turns, since each step must wait for the one before it in its sequence
 
 cdef double MARGIN = 1e-9  # relative; keeps ties, which rounding might break either way
 
 cdef struct Survivor:  # the best path to a tag
     double score
     Py_ssize_t tag
+
+cdef cppclass Search:  # through one sequence
+    Py_ssize_t sequence, token, stop
+    vector[Survivor] survivors
+    vector[Py_ssize_t] starts  # of the survivors before each step so far, and their end
 
 
 @cython.final
@@ -44,8 +53,6 @@ cdef class PrunedViterbi:
     cdef vector[double] padding, last_row
     cdef vector[double] gains  # rows, each computed when its tag first leads
     cdef vector[Py_ssize_t] gain_starts  # for each matrix and tag; -1 until then
-    cdef vector[Survivor] survivors
-    cdef vector[Py_ssize_t] starts  # of the survivors before each step
 
     def __init__(self, lattice):
         self.emissions, self.transitions = lattice.emissions, lattice.transitions.padded_scores
@@ -56,52 +63,70 @@ cdef class PrunedViterbi:
         self.padding.resize(self.width, -INFINITY)
         self.last_row.resize(self.width)
         self.gain_starts.assign(self.transitions.shape[0] * self.n_tags, -1)
-        self.survivors.push_back(Survivor(0, self.n_tags))
 
     def best_paths(self):
         """Return the tags of each sequence's best path, and its score."""
         all_tags = np.zeros(self.emissions.shape[0], np.int32)
-        all_scores = np.empty(self.offsets.shape[0] - 1)
+        all_scores = np.full(self.offsets.shape[0] - 1, -np.inf)
         cdef int32_t[::1] tags = all_tags
         cdef double[::1] scores = all_scores
-        cdef Py_ssize_t sequence, start, length
+        cdef Py_ssize_t k, n_open = min(scores.shape[0], <Py_ssize_t>N_SEARCHES), n_begun = n_open
+        cdef vector[Search] searches = vector[Search](n_open)
+        cdef Search* search
+        cdef Search* unfinished[N_SEARCHES]
         with nogil:
-            for sequence in range(scores.shape[0]):
-                start = self.offsets[sequence]
-                length = self.offsets[sequence + 1] - start
-                scores[sequence] = -INFINITY
-                if self.forward(start, length, start + sequence):
-                    scores[sequence] = self.backtrack(length, start + sequence, &tags[start])
+            for k in range(n_open):
+                unfinished[k] = &searches[k]
+                self.begin(unfinished[k], k)
+            while n_open:
+                for k in reversed(range(n_open)):
+                    search = unfinished[k]
+                    if search.token == search.stop:
+                        scores[search.sequence] = self.backtrack(search, &tags[0])
+                    elif self.advance(search):
+                        continue
+                    if n_begun < scores.shape[0]:
+                        self.begin(search, n_begun)
+                        n_begun += 1
+                    else:
+                        n_open -= 1
+                        unfinished[k] = unfinished[n_open]
         return all_tags, all_scores
 
-    cdef inline Py_ssize_t matrix_at(self, Py_ssize_t step) noexcept nogil:
-        return 0 if self.matrix_ids is None else self.matrix_ids[step]
+    cdef inline Py_ssize_t matrix_at(self, const Search* search, Py_ssize_t token) noexcept nogil:
+        """Return the matrix of the step into a token, or into the end."""
+        return 0 if self.matrix_ids is None else self.matrix_ids[token + search.sequence]
 
-    cdef bint forward(self, Py_ssize_t start, Py_ssize_t length, Py_ssize_t step) except -1 nogil:
-        """Find the survivors at each token of a sequence. Return whether all tokens have any."""
-        cdef Py_ssize_t i, first = 0, stop = 1, width = self.width
+    cdef int begin(self, Search* search, Py_ssize_t sequence) except -1 nogil:
+        search.sequence = sequence
+        search.token, search.stop = self.offsets[sequence], self.offsets[sequence + 1]
+        if search.survivors.empty():
+            search.survivors.push_back(Survivor(0, self.n_tags))
+        search.starts.assign(1, 0)
+        search.starts.push_back(1)
+        return 0
+
+    cdef inline bint advance(self, Search* search) except -1 nogil:
+        """Find the survivors at the next token, and return whether there are any."""
+        cdef Py_ssize_t token = search.token, width = self.width
+        cdef Py_ssize_t first = search.starts[search.starts.size() - 2], stop = search.starts.back()
         cdef double* column = &self.column[0]
-        cdef double top
-        if self.starts.size() < <size_t>length + 2:
-            self.starts.resize(length + 2)
-        self.starts[1] = stop
-        for i in range(length):
-            poll(start + i, (stop - first) * width)
-            top = extend(
-                &self.survivors[first], stop - first,
-                &self.transitions[self.matrix_at(step + i), 0, 0], self.padded_row(start + i),
-                self.padding.data(), width, column,
-            )
-            if not -INFINITY < top < INFINITY:
-                return False
-            if self.survivors.size() < <size_t>(stop + width):
-                self.survivors.resize(2 * (stop + width))
-            first = stop
-            stop += select(
-                column, self.gains_on(first_equal(column, width, top), step + i + 1), width,
-                top - MARGIN * (fabs(top) + 1000), &self.survivors[first],
-            )
-            self.starts[i + 2] = stop
+        poll(token, (stop - first) * width)
+        cdef double top = extend(
+            &search.survivors[first], stop - first,
+            &self.transitions[self.matrix_at(search, token), 0, 0], self.padded_row(token),
+            self.padding.data(), width, column,
+        )
+        if not -INFINITY < top < INFINITY:
+            return False
+        if search.survivors.size() < <size_t>(stop + width):
+            search.survivors.resize(2 * (stop + width))
+        cdef const double* gains = self.gains_on(
+            first_at_least(column, width, top), self.matrix_at(search, token + 1)
+        )
+        top -= MARGIN * (fabs(top) + 1000)
+        search.starts.push_back(stop + select(column, gains, width, top, &search.survivors[stop]))
+        search.token += 1
         return True
 
     cdef inline const double* padded_row(self, Py_ssize_t token) noexcept nogil:
@@ -111,9 +136,9 @@ cdef class PrunedViterbi:
         memcpy(self.last_row.data(), &self.emissions[token, 0], self.n_tags * sizeof(double))
         return self.last_row.data()
 
-    cdef inline const double* gains_on(self, Py_ssize_t leader, Py_ssize_t step) except NULL nogil:
+    cdef inline double* gains_on(self, Py_ssize_t leader, Py_ssize_t matrix) except NULL nogil:
         """Return the most that each tag can gain on another in one step."""
-        cdef Py_ssize_t tag, matrix = self.matrix_at(step)
+        cdef Py_ssize_t tag
         cdef Py_ssize_t* start = &self.gain_starts[matrix * self.n_tags + leader]
         if start[0] < 0:
             start[0] = self.gains.size()
@@ -126,23 +151,25 @@ cdef class PrunedViterbi:
                 )
         return &self.gains[start[0]]
 
-    cdef double backtrack(self, Py_ssize_t length, Py_ssize_t step, int32_t* tags) noexcept nogil:
+    cdef double backtrack(self, Search* search, int32_t* tags) noexcept nogil:
         """Write the best path and return its score. Of equal predecessors, the first is taken."""
-        cdef Py_ssize_t i, k, previous, tag = self.n_tags
-        cdef const Survivor* survivors = self.survivors.data()
+        cdef Py_ssize_t i, k, previous, tag = self.n_tags, first = self.offsets[search.sequence]
+        cdef Py_ssize_t length = search.stop - first
+        cdef const Survivor* survivors = search.survivors.data()
+        cdef const Py_ssize_t* starts = search.starts.data()
         cdef const double* into
         cdef double score, best, total = 0
         for i in range(length, -1, -1):
-            previous = survivors[self.starts[i]].tag
-            if i == length or self.starts[i + 1] - self.starts[i] > 1:
-                into, best = &self.transitions[self.matrix_at(step + i), 0, tag], -INFINITY
-                for k in range(self.starts[i], self.starts[i + 1]):
+            previous = survivors[starts[i]].tag
+            if i == length or starts[i + 1] - starts[i] > 1:
+                into, best = &self.transitions[self.matrix_at(search, first + i), 0, tag], -INFINITY
+                for k in range(starts[i], starts[i + 1]):
                     score = survivors[k].score + into[survivors[k].tag * self.width]
                     previous = survivors[k].tag if score > best else previous
                     best = max(best, score)
                 total = best if i == length else total
             if i:
-                tags[i - 1] = <int32_t>previous
+                tags[first + i - 1] = <int32_t>previous
             tag = previous
         return total
 
@@ -164,18 +191,6 @@ cdef inline double extend(
         simd.store(out + j, best)
         top = simd.max(best, top)  # in this order, a NaN is passed over
     return simd.largest(top)
-
-
-cdef inline Py_ssize_t first_equal(const double* row, Py_ssize_t width, double top) noexcept nogil:
-    """Return the first place of a row's highest number."""
-    cdef Py_ssize_t j, start = 0
-    cdef uint64_t bits = 0
-    while True:
-        for j in range(0, min(width - start, <Py_ssize_t>64), 8):
-            bits |= simd.at_least(simd.load(row + start + j), simd.fill(top)) << j
-        if bits:
-            return start + simd.lowest_bit(bits)
-        start += 64
 
 
 cdef inline Py_ssize_t select(

@@ -112,7 +112,7 @@ cdef inline bint is_crowded(size_t n_tokens, size_t n_slots) noexcept nogil:
 cdef inline size_t n_slots_for(size_t n_tokens) noexcept nogil:
     cdef size_t n_slots = 16
     while is_crowded(n_tokens + 1, n_slots):
-        n_slots *= 2
+        n_slots *= 4 if n_slots < 1 << 14 else 2  # a small table costs little but its growing
     return n_slots
 
 

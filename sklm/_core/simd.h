@@ -282,6 +282,20 @@ inline void add_scaled(float* target, const float* source, float scale, std::ptr
     }
 }
 
+// best = max(best, term + row), for 4 doubles. Compilers leave a loop so short scalar.
+inline void max_plus(double* best, const double* row, double term) {
+#if defined(__GNUC__)
+    typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
+    for (int i = 0; i < 4; i += 2) {
+        Two& own = *reinterpret_cast<Two*>(best + i);
+        const Two sum = *reinterpret_cast<const Two*>(row + i) + term;
+        own = own > sum ? own : sum;
+    }
+#else
+    for (int i = 0; i < 4; ++i) best[i] = best[i] > row[i] + term ? best[i] : row[i] + term;
+#endif
+}
+
 #if defined(__AVX2__)
 // The place of the one bit that is set among the lowest 16, or -1 if none is.
 inline int only_bit(unsigned bits) { return _mm_popcnt_u32((bits << 1) - (bits != 0)) - 1; }
@@ -322,6 +336,13 @@ inline int index_of_pair(const int32_t* pairs, int32_t wanted, int32_t low, int3
         _mm256_cmpgt_epi32(_mm256_set1_epi32(high), values));
     const __m256i equal = _mm256_cmpeq_epi32(_mm256_set1_epi32(wanted), keys);
     return only_bit(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_and_si256(equal, inside))));
+#elif defined(__GNUC__)
+    typedef int32_t Four __attribute__((vector_size(16), aligned(4), may_alias));
+    const Four* parts = reinterpret_cast<const Four*>(pairs);
+    const Four first = (parts[0] == wanted) & (parts[2] >= low) & (parts[2] < high);
+    const Four second = (parts[1] == wanted) & (parts[3] >= low) & (parts[3] < high);
+    const Four places = (first & Four{1, 2, 3, 4}) | (second & Four{5, 6, 7, 8});
+    return (places[0] | places[1] | places[2] | places[3]) - 1;
 #else
     int index = -1;
     for (int i = 0; i < 8; ++i) {

@@ -37,6 +37,7 @@ cdef extern from "simd.h" namespace "sklm" nogil:
     float largest(Floats a)
 
     void add_scaled(float* target, const float* source, float scale, Py_ssize_t size)
+    void max_plus(double* best, const double* row, double term)
     int lowest_bit(uint64_t bits)
     int index_of(const int32_t* values, int size, int32_t wanted)
     int index_of_pair(const int32_t* pairs, int32_t wanted, int32_t low, int32_t high)

@@ -10,7 +10,7 @@ import numpy as np
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 from libcpp.string cimport npos, string
 from libcpp.vector cimport vector
 
@@ -279,6 +279,9 @@ cdef class IndexLookup:
         cdef Py_ssize_t token, place, start = self.start + factor.offset
         cdef int32_t row, inside, outside = <int32_t>self.sources[factor.atom].outside
         cdef const int32_t* words = &self.all_words[0]
+        if factor.per_word and not factor.offset:
+            memcpy(self.rows, words + start, self.size * sizeof(int32_t))
+            return
         for token in range(self.size):
             place = start + token
             inside = -<int32_t>((self.begins[token] <= place) & (place < self.ends[token]))

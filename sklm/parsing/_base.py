@@ -314,14 +314,16 @@ class RecordParser(TransformerMixin, Tagger[ParserModel], auto_wrap_output_keys=
             **own | params, edge_features=AfterComma(), tokenizer=self.tokenizer, random_state=0
         )
 
-    def _batches(self, X: Any) -> Iterator[Batch]:
+    def _batches(self, X: Any, only_best: bool = False) -> Iterator[Batch]:
         rows = read_records(X, self._header)
-        return self._cut(rows, null_rows(rows), X)
+        return self._cut(rows, null_rows(rows), X, only_best)
 
-    def _cut(self, rows: list[Any], nulls: list[int], X: Any) -> Iterator[Batch]:
+    def _cut(
+        self, rows: list[Any], nulls: list[int], X: Any, only_best: bool = False
+    ) -> Iterator[Batch]:
         for number in nulls:
             rows[number] = ""
-        return super()._batches(self._with_context(rows, X, self._fitted()))
+        return super()._batches(self._with_context(rows, X, self._fitted()), only_best)
 
 
 def _checked_lists(lists: Any) -> Lists:

@@ -188,7 +188,8 @@ class Tagger(Estimator[S]):
             counted = (paths.values == tags, tags != FREE, tags >= 0)
             return np.stack([paths.with_values(each).sums() for each in counted])
 
-        counts = np.hstack([np.empty((3, 0)), *self._map_tagged(count, X, y, optional=True)])
+        parts = self._map_tagged(count, X, y, optional=True, only_best=True)
+        counts = np.hstack([np.empty((3, 0)), *parts])
         weights = check_sample_weight(sample_weight, counts.shape[1])
         right, total, known = (counts if weights is None else counts * weights).sum(axis=1)
         if not total:
@@ -301,7 +302,7 @@ class Tagger(Estimator[S]):
 
     def _predict(self, X: Any, known: Any) -> Objects:
         tags = self._fitted().tags
-        return self._collect(lambda *work: tags.decode(best_paths(*work)), X, known)
+        return self._collect(lambda *work: tags.decode(best_paths(*work)), X, known, only_best=True)
 
     def _map(
         self, function: Callable[[Lattice, Batch], Result], cut: Iterable[Batch]
@@ -330,8 +331,10 @@ class Tagger(Estimator[S]):
         results = thread_map(work, cut, self.n_jobs)
         return _with_progress(results) if self.verbose else results
 
-    def _batches(self, X: Any) -> Iterator[Batch]:
-        return batches(X, _LATTICE_SIZE // self._fitted().scores_per_token)
+    def _batches(self, X: Any, only_best: bool = False) -> Iterator[Batch]:
+        model = self._fitted()
+        size = model.scores_per_token_of_best_paths if only_best else model.scores_per_token
+        return batches(X, _LATTICE_SIZE // size)
 
     def _map_tagged(
         self,
@@ -339,10 +342,11 @@ class Tagger(Estimator[S]):
         X: Any,
         y: Any,
         optional: bool = False,
+        only_best: bool = False,
     ) -> Iterator[Result]:
         """Apply a function to each batch's lattice and the ids of its tags."""
         X, y = self._aligner(self._fitted()).tagged(X, y)
-        tag_set, cut = self._fitted().tags, list(self._batches(X))
+        tag_set, cut = self._fitted().tags, list(self._batches(X, only_best))
         n_rows = cut[-1].stop if cut else 0
         rows, absent = optional_rows(y, n_rows, "y") if optional else (tag_rows(y, n_rows), None)
 
@@ -356,12 +360,17 @@ class Tagger(Estimator[S]):
         return self._map(work, cut)
 
     def _collect(
-        self, function: Callable[[Lattice, Batch], list[Any]], X: Any, known: Any
+        self,
+        function: Callable[[Lattice, Batch], list[Any]],
+        X: Any,
+        known: Any,
+        only_best: bool = False,
     ) -> Objects:
         """Gather a function's result for each sequence, with the known tags pinned."""
+        stream = self._batches(X, only_best)
         if known is None:
-            return object_array(chain.from_iterable(self._map(function, self._batches(X))))
-        tag_set, cut = self._fitted().tags, list(self._batches(X))
+            return object_array(chain.from_iterable(self._map(function, stream)))
+        tag_set, cut = self._fitted().tags, list(stream)
         rows, absent = optional_rows(known, cut[-1].stop if cut else 0, "known")
 
         def work(lattice: Lattice, batch: Batch) -> list[Any]:

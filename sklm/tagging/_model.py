@@ -33,6 +33,11 @@ class TaggerModel(Model):
         return len(self.tags)
 
     @property
+    def scores_per_token_of_best_paths(self) -> int:
+        """The same for a lattice that is asked only for its best paths."""
+        return self.scores_per_token
+
+    @property
     def training_words(self) -> Vocabulary:
         """The frequent words of the training data at least, if the model keeps any."""
         return Vocabulary()

@@ -1,15 +1,8 @@
 from sklm._core.arrays import Floats, Ids, Offsets
+from sklm.tagging._hmm.pruning import PrunedDecoder
 
 BLOCK_WIDTH: int
 
 def pruned_viterbi(
-    ids: Ids,
-    offsets: Offsets,
-    transitions: Floats,
-    starts: Ids,
-    tags: Ids,
-    scores: Floats,
-    n_known: int,
-    novel_classes: Ids,
-    novel_shares: Floats,
+    decoder: PrunedDecoder, ids: Ids, offsets: Offsets, novel_rows: Ids, novel_shares: Floats
 ) -> tuple[Ids, Floats]: ...

@@ -19,7 +19,8 @@ from sklm._core.arrays import Floats, Ids, Mask, Offsets, Ragged
 from sklm.tagging._hmm._pruning_kernels import BLOCK_WIDTH, pruned_viterbi
 from sklm.tagging._hmm.emissions import EmissionModel
 
-MAX_TAGS = 256  # the bounds take cubic time
+MAX_TAGS = 256  # the bounds take cubic time, and a tag must fit a byte
+MAX_COPIED_TRANSITIONS = 1 << 22
 MAX_EMISSIONS = 1 << 25  # words and word classes, times tags; each is looked at once
 MAX_KEPT_SHARE = 0.5  # with more candidates, the vectors of the full lattice are faster
 _MARGIN = 1e-6  # keeps ties, which rounding might break either way
@@ -31,10 +32,12 @@ class PrunedDecoder:
     """The candidates of each known word, and then those of each class of unknown words."""
 
     emissions: EmissionModel
-    transitions: Floats  # (previous, next), the boundary last
-    starts: Ids
-    tags: Ids
-    scores: Floats
+    starts: Ids  # of each row's blocks
+    blocks: Ids  # which of the distinct blocks each one is
+    scores: Floats  # (len(blocks), BLOCK_WIDTH)
+    block_tags: Ids  # (n_distinct_blocks, BLOCK_WIDTH); the last block is the boundary
+    into_blocks: Floats  # the transitions, by (distinct block, previous tag, place in the block)
+    into_tags: Floats  # the transitions, by (next, previous)
 
     @classmethod
     def build(cls, emissions: EmissionModel, transitions: Floats) -> Self | None:
@@ -56,30 +59,30 @@ class PrunedDecoder:
         if n_kept > MAX_KEPT_SHARE * n_rows * n_tags:
             return None
         sizes, tags, scores = map(np.concatenate, zip(*parts, strict=True))
-        starts = Ragged.from_lengths(tags, sizes).offsets.astype(np.int32)
-        return cls(emissions, transitions, starts, tags, scores)
+        packed, blocks = np.unique(tags.astype(np.uint8).view(np.uint32), return_inverse=True)
+        if len(packed) * BLOCK_WIDTH * n_tags > MAX_COPIED_TRANSITIONS:
+            return None
+        block_tags = packed.view(np.uint8).reshape(-1, BLOCK_WIDTH)
+        return cls(
+            emissions,
+            Ragged.from_lengths(blocks, sizes // BLOCK_WIDTH).offsets.astype(np.int32),
+            blocks.astype(np.int32),
+            scores.reshape(-1, BLOCK_WIDTH),
+            np.vstack([block_tags, [n_tags] * BLOCK_WIDTH]).astype(np.int32),
+            transitions[:, block_tags].swapaxes(0, 1).copy(),
+            transitions.T.copy(),
+        )
 
     @property
     def tokens_per_task(self) -> int:
         """How many tokens a thread should take at a time."""
-        return min(1 << 16, (1 << 28) // self.transitions.size)
+        return min(1 << 16, (1 << 28) // self.into_tags.size)
 
     def best_paths(self, sequences: Ragged, novel: Vocabulary) -> tuple[Ragged, Floats]:
         """Return the tags and the score of each sequence's best path, as a `Lattice` does."""
-        ids, offsets = sequences
         classes, shares = self.emissions.classify(novel)
-        n_known = len(self.emissions.known_classes)
-        tags, scores = pruned_viterbi(
-            ids,
-            offsets,
-            self.transitions,
-            self.starts,
-            self.tags,
-            self.scores,
-            n_known,
-            classes,
-            shares,
-        )
+        rows = classes + len(self.emissions.known_classes)
+        tags, scores = pruned_viterbi(self, *sequences, rows, shares)
         return sequences.with_values(tags), scores
 
 

@@ -92,7 +92,7 @@ class UnknownWordModel:
         variant_tags = self._variant_tags_or_none[self.folded.lookup(map(str.casefold, words))]
         chains = signatures(words, variant_tags, self.max_suffix, self.classes, False)
         np.copyto(chains[:, 2], self._variant_classes[variant_tags], where=chains[:, 2] < 0)
-        return chains.max(axis=1, initial=0)
+        return np.ascontiguousarray(chains.T).max(axis=0, initial=0)  # faster than along short rows
 
     @cached_property
     def _variant_tags_or_none(self) -> Ids:

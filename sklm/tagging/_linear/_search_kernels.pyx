@@ -4,13 +4,15 @@
 import numpy as np
 
 cimport cython
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
 from sklm._core.interrupt cimport poll
+from sklm._core.rows cimport first_at_least, highest
 from sklm._core.simd cimport Doubles
 
 
@@ -55,14 +57,12 @@ cdef class BoundedViterbi:
 
     cdef double greedy_score(self, Py_ssize_t start, Py_ssize_t length) except? -1 nogil:
         """Return the score of the path that takes the likeliest tag at each token."""
-        cdef Py_ssize_t token, tag, previous = self.n_tags
+        cdef Py_ssize_t token, previous = self.n_tags
         cdef double total = 0
         for token in range(start, start + length):
-            self.expand(token, previous, total)
-            total = -INFINITY
-            for tag in range(self.n_tags):
-                if self.scores[tag] > total:
-                    total, previous = self.scores[tag], tag
+            self.normalize(token, previous, total, self.expand(token, previous))
+            previous = self.first_best(self.scores.data())
+            total = self.scores[previous]
             if total == -INFINITY:
                 break
         return total if self.may_end(previous) else -INFINITY
@@ -71,27 +71,19 @@ cdef class BoundedViterbi:
         self, Py_ssize_t start, Py_ssize_t length, double bound, int32_t* tags
     ) except? -1 nogil:
         """Write the best path and return its score, given that it is at least `bound`."""
-        cdef Py_ssize_t i, tag, previous, last = 0, n_tags = self.n_tags
+        cdef Py_ssize_t i, tag, previous, leader = self.n_tags, last = 0, n_tags = self.n_tags
         cdef double best = -INFINITY
-        cdef const double* scores = self.scores.data()
-        cdef double* after
-        cdef int32_t* predecessors
         self.predecessors.assign(length * n_tags, 0)
-        self.before.assign(n_tags + 1, -INFINITY)
+        self.before.assign(self.scores.size() + 1, -INFINITY)
         self.before[n_tags] = 0
         for i in range(length):
-            self.after.assign(n_tags + 1, -INFINITY)
-            after, predecessors = self.after.data(), &self.predecessors[i * n_tags]
-            for previous in range(n_tags + 1):
-                if self.before[previous] == -INFINITY or (i and self.before[previous] < bound):
-                    continue
-                self.expand(start + i, previous, self.before[previous])
-                for tag in range(n_tags):
-                    predecessors[tag] = (
-                        <int32_t>previous if scores[tag] > after[tag] else predecessors[tag]
-                    )
-                    after[tag] = max(after[tag], scores[tag])
+            self.after.assign(self.before.size(), -INFINITY)
+            self.extend(start + i, leader, -INFINITY, &self.predecessors[i * n_tags])
+            for previous in range(n_tags):
+                if self.before[previous] >= max(bound, -DBL_MAX) and previous != leader:
+                    self.extend(start + i, previous, bound, &self.predecessors[i * n_tags])
             self.before.swap(self.after)
+            leader = self.first_best(self.before.data())
         for tag in range(n_tags + 1):
             if self.before[tag] > best and self.may_end(tag):
                 best, last = self.before[tag], tag
@@ -104,29 +96,60 @@ cdef class BoundedViterbi:
     cdef inline bint may_end(self, Py_ssize_t tag) noexcept nogil:
         return self.allowed is None or self.allowed[tag, self.n_tags]
 
-    cdef int expand(self, Py_ssize_t token, Py_ssize_t previous, double so_far) except -1 nogil:
-        """Set `scores` to those of a path that goes on with each tag. None is above `so_far`.
+    cdef inline Py_ssize_t first_best(self, const double* row) noexcept nogil:
+        return first_at_least(row, self.scores.size(), highest(row, self.scores.size()))
 
-        The exception is the first token: as in the whole lattice, it is not normalized.
+    cdef int extend(
+        self, Py_ssize_t token, Py_ssize_t previous, double bound, int32_t* predecessors
+    ) except -1 nogil:
+        """Improve the paths to each tag by way of `previous`. Of equal ones, the first is kept."""
+        cdef Py_ssize_t tag
+        cdef const double* scores = self.scores.data()
+        cdef double* after = self.after.data()
+        cdef double so_far = self.before[previous], top = self.expand(token, previous)
+        cdef uint64_t useful = 0
+        cdef Doubles most
+        for tag in range(0, self.n_tags, 8):  # normalizing can only lower these
+            most = simd.add(simd.fill(so_far), simd.add(simd.load(scores + tag), simd.fill(-top)))
+            useful |= simd.at_least(
+                most, simd.max(simd.load(after + tag), simd.fill(max(bound, -DBL_MAX)))
+            )
+        if useful:
+            self.normalize(token, previous, so_far, top)
+            for tag in range(self.n_tags):
+                predecessors[tag] = <int32_t>previous if (scores[tag] > after[tag]) | (
+                    (scores[tag] == after[tag]) & (previous < predecessors[tag])
+                ) else predecessors[tag]
+                after[tag] = max(after[tag], scores[tag])
+        return 0
+
+    cdef double expand(self, Py_ssize_t token, Py_ssize_t previous) except? -1 nogil:
+        """Set `scores` to those of going on with each tag, and return the highest.
+
+        At the first token this returns 0: as in the whole lattice, that is not normalized.
         """
         cdef Py_ssize_t tag, n_tags = self.n_tags
         cdef const double* emissions = &self.emissions[token, 0]
         cdef const float* edges = self.edges.data()
         cdef double* scores = self.scores.data()
-        cdef double top = 0, log_sum = 0
-        cdef Doubles pack = simd.fill(-INFINITY), total = simd.fill(0)
         poll(self.n_expanded, n_tags)
         self.n_expanded += 1
         self.sum_edge_weights(self.rows[token], <int32_t>(previous * (n_tags + 1)))
         for tag in range(n_tags):
             scores[tag] = emissions[tag] + edges[tag]
+        return highest(scores, self.scores.size()) if previous < n_tags else 0
+
+    cdef int normalize(
+        self, Py_ssize_t token, Py_ssize_t previous, double so_far, double top
+    ) except -1 nogil:
+        """Turn `scores` into those of whole paths, after one that has scored `so_far`."""
+        cdef Py_ssize_t tag, n_tags = self.n_tags
+        cdef double* scores = self.scores.data()
+        cdef double log_sum = 0
+        cdef Doubles total = simd.fill(0)
         if previous < n_tags:
             for tag in range(0, n_tags, 8):
-                pack = simd.max(pack, simd.load(scores + tag))
-            top = simd.largest(pack)
-            for tag in range(0, n_tags, 8):
-                pack = simd.add(simd.load(scores + tag), simd.fill(-top))
-                total = simd.add(total, simd.exp(pack))
+                total = simd.add(total, simd.exp(simd.add(simd.load(scores + tag), simd.fill(-top))))
             log_sum = log(simd.sum(total))
         for tag in range(n_tags):
             scores[tag] = so_far + ((scores[tag] - top) - log_sum)

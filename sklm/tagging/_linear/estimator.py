@@ -64,9 +64,9 @@ class LinearTagger(Tagger[M]):
         model.contexts.warn_of_case_variants()
         return self._adopt_checked(model, tags, earlier, chosen)
 
-    def _batches(self, X: Any) -> Iterator[Batch]:
+    def _batches(self, X: Any, only_best: bool = False) -> Iterator[Batch]:
         """Cut ``X`` into batches, and warn of its unseen contexts. Each prediction does so once."""
-        cut = super()._batches(X)
+        cut = super()._batches(X, only_best)
         if type(X) is list:  # it has no context, and a call for one sequence should be quick
             return cut
         first = list(islice(cut, 1))

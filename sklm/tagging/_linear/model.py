@@ -92,8 +92,16 @@ class LinearChain(FeatureModel):
     @property
     def scores_per_token(self) -> int:
         """About how many numbers a lattice holds for a token."""
+        return self._scores_per_token(with_matrices=True)
+
+    @property
+    def scores_per_token_of_best_paths(self) -> int:
+        """The same for the best paths, which a `LocalLattice` finds without its matrices."""
+        return self._scores_per_token(with_matrices=not self.locally_normalized)
+
+    def _scores_per_token(self, with_matrices: bool) -> int:
         per_token = len(self.attribute_names.edges) > 1000  # then most tokens have their own matrix
-        size = len(self.tags) * (len(self.tags) + 1 if per_token else 1)
+        size = len(self.tags) * (len(self.tags) + 1 if with_matrices and per_token else 1)
         return size // 8 + 1  # understated, since a large batch has fewer distinct words a token
 
     def tokens(self, batch: Batch, splitter: Splitter) -> EncodedBatch:

@@ -41,7 +41,7 @@ def test_an_unseen_value_counts_as_a_null(tagger):
 
 @pytest.mark.parametrize("method", ["predict", "parse", "predict_nbest", "score", "log_proba"])
 def test_a_call_warns_once_however_many_batches_it_has(tagger, method, monkeypatch):
-    monkeypatch.setattr(type(tagger._model), "scores_per_token", 10**4)
+    monkeypatch.setattr("sklm.tagging._base._LATTICE_SIZE", 13)
     X = FRAME.assign(country=["US", "BE", None, "us"] * 10)
     with pytest.warns(UserWarning, match=r"10 of 40 rows.*'us' \(training had 'US'\)") as caught:
         getattr(tagger, method)(X, *[LABELS] * (method in ("score", "log_proba")))
