@@ -95,13 +95,13 @@ cdef inline uint64_t mix(uint64_t value) noexcept nogil:
 
 
 cdef inline uint64_t hash_of(Key key, uint64_t head) noexcept nogil:
-    cdef uint64_t block, value = mix(head) + key.size
+    cdef uint64_t block, value = mix(head + key.size)
     cdef size_t start = 8
     while start < key.size:
         memcpy(&block, key.data + min(start, key.size - 8), 8)
         value = mix(value ^ block)
         start += 8
-    return mix(value)
+    return value
 
 
 cdef inline bint is_crowded(size_t n_tokens, size_t n_slots) noexcept nogil:
@@ -211,7 +211,7 @@ cdef class Vocabulary:
         cdef Py_ssize_t i, k, n_left, n_waiting = 0, n_long = 0
         for i in range(n):
             heads[i] = padded_head_of(keys[i])
-            places[i] = mix(mix(heads[i]) + keys[i].size) & mask  # `hash_of` a short key
+            places[i] = mix(heads[i] + keys[i].size) & mask  # `hash_of` a short key
             simd.prefetch(slots + places[i] * (keys[i].size <= 8))
             waiting[n_waiting] = long_keys[n_long] = <uint8_t>i
             n_waiting += keys[i].size <= 8

@@ -284,7 +284,10 @@ inline void add_scaled(float* target, const float* source, float scale, std::ptr
 
 // best = max(best, term + row), for 4 doubles. Compilers leave a loop so short scalar.
 inline void max_plus(double* best, const double* row, double term) {
-#if defined(__GNUC__)
+#if defined(__AVX2__)
+    const __m256d sum = _mm256_add_pd(_mm256_loadu_pd(row), _mm256_set1_pd(term));
+    _mm256_storeu_pd(best, _mm256_max_pd(_mm256_loadu_pd(best), sum));
+#elif defined(__GNUC__)
     typedef double Two __attribute__((vector_size(16), aligned(8), may_alias));
     for (int i = 0; i < 4; i += 2) {
         Two& own = *reinterpret_cast<Two*>(best + i);
@@ -341,8 +344,9 @@ inline int index_of_pair(const int32_t* pairs, int32_t wanted, int32_t low, int3
     const Four* parts = reinterpret_cast<const Four*>(pairs);
     const Four first = (parts[0] == wanted) & (parts[2] >= low) & (parts[2] < high);
     const Four second = (parts[1] == wanted) & (parts[3] >= low) & (parts[3] < high);
-    const Four places = (first & Four{1, 2, 3, 4}) | (second & Four{5, 6, 7, 8});
-    return (places[0] | places[1] | places[2] | places[3]) - 1;
+    const Four places = (first & Four{8, 9, 10, 11}) | (second & Four{12, 13, 14, 15});
+    const int place = places[0] | places[1] | places[2] | places[3];
+    return place ? place - 8 : -1;
 #else
     int index = -1;
     for (int i = 0; i < 8; ++i) {

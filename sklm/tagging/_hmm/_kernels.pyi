@@ -1,8 +1,16 @@
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Offsets
 
-def signatures(
-    words: tuple[str, ...], variant_tags: Ids, max_suffix: int, table: Vocabulary, adding: bool
+def add_signatures(
+    words: tuple[str, ...], variant_tags: Ids, max_suffix: int, table: Vocabulary
+) -> Ids: ...
+def find_classes(
+    words: tuple[str, ...],
+    variant_tags: Ids,
+    max_suffix: int,
+    classes: Vocabulary,
+    folded: Vocabulary | None = None,
+    fallbacks: Ids | None = None,
 ) -> Ids: ...
 def significant_cells(table: Floats, least_share: float) -> tuple[Ids, Floats]: ...
 def commonest_tags(starts: Ids, tags: Ids, counts: Floats) -> Ids: ...

@@ -2,65 +2,115 @@
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from sklm._core._vocabulary cimport MANY, Key, Text, Vocabulary, copy_key, text_of
+from sklm._core._vocabulary cimport MANY, Key, Text, Vocabulary, copy_key, text_of, whole_key
 from sklm._core.interrupt cimport poll
 from sklm.text._shapes cimport FIRST_CAPITAL, LATER_CAPITAL, shape_signature
 
 cdef enum:
     HEAD = 4  # bytes of a signature before its suffix: one of shape, three of variant tag
+    N_SHORT = 7  # signatures that take up to 8 bytes in ASCII, and so are found fastest
 
 
-def signatures(
-    tuple words, const int32_t[::1] variant_tags, Py_ssize_t max_suffix,
-    Vocabulary table not None, bint adding,
-):
-    """Return the ids in `table` of each word's signatures, from the least specific on.
+@cython.final
+cdef class Signatures:
+    """Those of one word at a time, from the least specific on.
 
     They are the empty one, its shape, that with its variant tag, and those with each suffix.
-    From the first that is missing or longer than the word, they are -1.
     """
-    result = np.empty((len(words), max_suffix + 3), np.int32)
-    cdef int32_t[:, ::1] ids = result
-    ids[:, :] = -1
-    cdef vector[char] text_of_keys
-    cdef vector[Key] keys
-    cdef Py_ssize_t i, depth, n_keys, k, pitch = HEAD + 4 * max_suffix + 8
+
+    cdef vector[char] buffer
+    cdef Key[MANY] keys
     cdef char[HEAD] head
-    cdef str word
+    cdef Py_ssize_t max_suffix, size
+    cdef str lower
     cdef Text text
-    if max_suffix + 3 > MANY:
-        raise ValueError("max_suffix is too large.")
-    keys.resize(max_suffix + 3)
-    text_of_keys.resize(keys.size() * pitch)
+
+    def __init__(self, Py_ssize_t max_suffix):
+        if not 0 <= max_suffix <= MANY - 3:
+            raise ValueError("max_suffix is out of range.")
+        self.max_suffix = max_suffix
+        self.buffer.resize((max_suffix + 3) * (HEAD + 4 * max_suffix) + 8)
+
+    cdef int read(self, str word) except -1:
+        self.head[0] = shape_signature(word)
+        if self.head[0] & (FIRST_CAPITAL | LATER_CAPITAL) or not text_of(word).ascii:
+            word = word.lower()
+        self.lower, self.text = word, text_of(word)
+        self.size = min(self.max_suffix, self.text.length) + 3
+        return 0
+
+    cdef inline void write(self, int32_t variant_tag, Py_ssize_t start, Py_ssize_t stop) noexcept:
+        """Set some of the `keys`."""
+        cdef Py_ssize_t k, depth, length = self.text.length
+        cdef char* out = self.buffer.data()
+        for k in range(HEAD - 1):
+            self.head[k + 1] = (variant_tag + 1) >> 7 * k & 0x7F  # ASCII: keys are UTF-8
+        for depth in range(start, stop):
+            memcpy(out, self.head, HEAD)
+            k = depth if depth < 2 else HEAD
+            if depth > 2:
+                k += copy_key(&self.text, length - (depth - 2), length, out + HEAD).size
+            self.keys[depth] = Key(out, k)
+            out += k
+
+
+def add_signatures(
+    tuple words, const int32_t[::1] variant_tags, Py_ssize_t max_suffix, Vocabulary table not None
+):
+    """Return the ids in `table` of each word's signatures, and -1 for those longer than it."""
+    cdef Signatures own = Signatures(max_suffix)
+    result = np.full((len(words), max_suffix + 3), -1, np.int32)
+    cdef int32_t[:, ::1] ids = result
+    cdef Py_ssize_t i, depth
     for i in range(len(words)):
         poll(i)
-        word = <str?>words[i]
-        head[0] = shape_signature(word)
-        if head[0] & (FIRST_CAPITAL | LATER_CAPITAL) or not text_of(word).ascii:
-            word = word.lower()
-        text = text_of(word)
-        for k in range(HEAD - 1):
-            head[k + 1] = (variant_tags[i] + 1) >> 7 * k & 0x7F  # ASCII: keys are UTF-8
-        n_keys = min(max_suffix, text.length) + 3
-        for depth in range(n_keys):
-            k = depth * pitch
-            memcpy(&text_of_keys[k], head, HEAD)
-            keys[depth] = Key(&text_of_keys[k], depth if depth < 2 else HEAD)
-            if depth > 2:
-                keys[depth].size += copy_key(
-                    &text, text.length - (depth - 2), text.length, &text_of_keys[k + HEAD]
-                ).size
-        if adding:
-            for depth in range(n_keys):
-                ids[i, depth] = table.add(keys[depth])
-        else:
-            table.find_many(keys.data(), n_keys, &ids[i, 0])
-            for depth in range(1, n_keys):
-                ids[i, depth] = ids[i, depth] if ids[i, depth - 1] >= 0 else -1
+        own.read(words[i])
+        own.write(variant_tags[i], 0, own.size)
+        for depth in range(own.size):
+            ids[i, depth] = table.add(own.keys[depth])
+    return result
+
+
+def find_classes(
+    tuple words, const int32_t[::1] variant_tags, Py_ssize_t max_suffix,
+    Vocabulary classes not None, Vocabulary folded=None, const int32_t[::1] fallbacks=None,
+):
+    """Return the id of each word's most specific signature that is a class.
+
+    `variant_tags` has one for each word or, if that is given, for each of the `folded` words.
+    `fallbacks` has a class or -1 for each variant tag, for words whose shape was not seen with it.
+    """
+    cdef Signatures own = Signatures(max_suffix)
+    result = np.zeros(len(words), np.int32)
+    cdef int32_t[::1] found = result
+    cdef int32_t[MANY] ids
+    cdef int32_t tag, place
+    cdef vector[char] scratch
+    cdef Py_ssize_t i, depth, stop
+    cdef Key key
+    for i in range(len(words)):
+        poll(i)
+        own.read(words[i])
+        place = <int32_t>i
+        if folded is not None:
+            word = own.lower if text_of(words[i]).ascii else words[i].casefold()
+            whole_key(word, scratch, &key)
+            place = folded.find(key)
+        tag, depth, stop = variant_tags[place] if place >= 0 else -1, 0, 0
+        while depth == stop < own.size:
+            stop = own.size if stop else min(own.size, <Py_ssize_t>N_SHORT)
+            own.write(tag, depth, stop)
+            classes.find_many(&own.keys[depth], stop - depth, &ids[depth])
+            while depth < stop and ids[depth] >= 0:
+                found[i] = max(found[i], ids[depth])
+                depth += 1
+        if depth < 3 and tag >= 0 and fallbacks is not None:
+            found[i] = max(found[i], fallbacks[tag])
     return result
 
 

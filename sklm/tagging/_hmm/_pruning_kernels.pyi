@@ -1,8 +1,10 @@
-from sklm._core.arrays import Floats, Ids, Offsets
+from sklm._core.arrays import Floats, Ids, Ragged
 from sklm.tagging._hmm.pruning import PrunedDecoder
 
 BLOCK_WIDTH: int
 
-def pruned_viterbi(
-    decoder: PrunedDecoder, ids: Ids, offsets: Offsets, novel_rows: Ids, novel_shares: Floats
-) -> tuple[Ids, Floats]: ...
+class CandidateViterbi:
+    def __init__(
+        self, decoder: PrunedDecoder, sequences: Ragged, novel_rows: Ids, novel_shares: Floats
+    ) -> None: ...
+    def best_paths(self) -> tuple[Ids, Floats]: ...

@@ -10,15 +10,21 @@ by more, then putting u in place of t improves any path. So each word keeps only
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Mask, Offsets, Ragged
-from sklm.tagging._hmm._pruning_kernels import BLOCK_WIDTH, pruned_viterbi
+from sklm._core.cpu import load_kernels
 from sklm.tagging._hmm.emissions import EmissionModel
 
+if TYPE_CHECKING:
+    from sklm.tagging._hmm import _pruning_kernels as kernels
+else:
+    kernels = load_kernels("sklm.tagging._hmm._pruning_kernels")
+
+BLOCK_WIDTH = kernels.BLOCK_WIDTH
 MAX_TAGS = 256  # the bounds take cubic time, and a tag must fit a byte
 MAX_COPIED_TRANSITIONS = 1 << 22
 MAX_EMISSIONS = 1 << 25  # words and word classes, times tags; each is looked at once
@@ -33,9 +39,9 @@ class PrunedDecoder:
 
     emissions: EmissionModel
     starts: Ids  # of each row's blocks
-    blocks: Ids  # which of the distinct blocks each one is
+    blocks: Ids  # which of the distinct blocks each one is; the last is the boundary
     scores: Floats  # (len(blocks), BLOCK_WIDTH)
-    block_tags: Ids  # (n_distinct_blocks, BLOCK_WIDTH); the last block is the boundary
+    block_tags: Ids  # (n_distinct_blocks, BLOCK_WIDTH)
     into_blocks: Floats  # the transitions, by (distinct block, previous tag, place in the block)
     into_tags: Floats  # the transitions, by (next, previous)
 
@@ -62,13 +68,14 @@ class PrunedDecoder:
         packed, blocks = np.unique(tags.astype(np.uint8).view(np.uint32), return_inverse=True)
         if len(packed) * BLOCK_WIDTH * n_tags > MAX_COPIED_TRANSITIONS:
             return None
-        block_tags = packed.view(np.uint8).reshape(-1, BLOCK_WIDTH)
+        block_tags = np.append(packed.view(np.uint8), [n_tags] * BLOCK_WIDTH).astype(np.int32)
+        block_tags = block_tags.reshape(-1, BLOCK_WIDTH)
         return cls(
             emissions,
             Ragged.from_lengths(blocks, sizes // BLOCK_WIDTH).offsets.astype(np.int32),
-            blocks.astype(np.int32),
-            scores.reshape(-1, BLOCK_WIDTH),
-            np.vstack([block_tags, [n_tags] * BLOCK_WIDTH]).astype(np.int32),
+            np.append(blocks, len(packed)).astype(np.int32),
+            np.append(scores, np.zeros(BLOCK_WIDTH)).reshape(-1, BLOCK_WIDTH),
+            block_tags,
             transitions[:, block_tags].swapaxes(0, 1).copy(),
             transitions.T.copy(),
         )
@@ -82,7 +89,7 @@ class PrunedDecoder:
         """Return the tags and the score of each sequence's best path, as a `Lattice` does."""
         classes, shares = self.emissions.classify(novel)
         rows = classes + len(self.emissions.known_classes)
-        tags, scores = pruned_viterbi(self, *sequences, rows, shares)
+        tags, scores = kernels.CandidateViterbi(self, sequences, rows, shares).best_paths()
         return sequences.with_values(tags), scores
 
 

@@ -29,7 +29,7 @@ from scipy import sparse
 from sklm._core._vocabulary import Vocabulary
 from sklm._core.arrays import Floats, Ids, Mask, Offsets
 from sklm._core.storage import State, require, stored_counts, stored_ids
-from sklm.tagging._hmm._kernels import commonest_tags, interpolate, signatures
+from sklm.tagging._hmm._kernels import add_signatures, commonest_tags, find_classes, interpolate
 from sklm.tagging._hmm.constants import (
     CASE_VARIANT_PROBABILITY,
     MAX_RARE_COUNT,
@@ -64,7 +64,7 @@ class UnknownWordModel:
             folded.intern(map(str.casefold, words)), totals, word_tags
         )
         rare = totals <= max(MAX_RARE_COUNT, np.median(totals)) + COUNT_TOLERANCE
-        classes, parents, own_classes = _find_classes(words, own_variant_tags, rare, max_suffix)
+        classes, parents, own_classes = _learn_classes(words, own_variant_tags, rare, max_suffix)
 
         # Each rare word counts once, divided among its tags; less if its weight is a fraction.
         sizes = np.diff(word_tags.indptr)
@@ -89,20 +89,13 @@ class UnknownWordModel:
         """Return the class of each unknown word."""
         if len(self.classes) == 1:
             return np.zeros(len(words), np.int32)
-        variant_tags = self._variant_tags_or_none[self.folded.lookup(map(str.casefold, words))]
-        chains = signatures(words, variant_tags, self.max_suffix, self.classes, False)
-        np.copyto(chains[:, 2], self._variant_classes[variant_tags], where=chains[:, 2] < 0)
-        return np.ascontiguousarray(chains.T).max(axis=0, initial=0)  # faster than along short rows
-
-    @cached_property
-    def _variant_tags_or_none(self) -> Ids:
-        return np.append(self.variant_tags, np.int32(-1))
+        tables = self.classes, self.folded, self._variant_classes
+        return find_classes(words, self.variant_tags, self.max_suffix, *tables)
 
     @cached_property
     def _variant_classes(self) -> Ids:
-        """The class of each variant tag alone, or -1. The last is for words without one."""
-        keys = map(_variant_key, range(self.tag_probabilities.shape[1]))
-        return np.append(self.classes.lookup(keys), np.int32(-1))
+        """The class of each variant tag alone, or -1."""
+        return self.classes.lookup(map(_variant_key, range(self.tag_probabilities.shape[1])))
 
     def to_state(self) -> State:
         """Return the arrays."""
@@ -133,13 +126,13 @@ def _variant_key(tag: int) -> str:
     return f"\x7f{tag}"  # a signature begins with a shape, which is below 64
 
 
-def _find_classes(
+def _learn_classes(
     words: tuple[str, ...], variant_tags: Ids, rare: Mask, max_suffix: int
 ) -> tuple[Vocabulary, Offsets, Ids]:
     """Return the classes, the next less specific one of each, and the class of each word."""
     rare_words, other_words = (tuple(compress(words, own.tolist())) for own in (rare, ~rare))
     seen = Vocabulary()
-    chains = signatures(rare_words, variant_tags[rare], max_suffix, seen, True)
+    chains = add_signatures(rare_words, variant_tags[rare], max_suffix, seen)
     kept = np.bincount(chains[chains >= 0]) >= 2
     kept[0] = True
     classes = seen.subset(kept)
@@ -150,8 +143,7 @@ def _find_classes(
     # A more specific signature was always added later, so it has the higher id.
     own_classes = np.empty(len(words), np.int32)
     own_classes[rare] = chains.max(axis=1)
-    others = signatures(other_words, variant_tags[~rare], max_suffix, classes, False)
-    own_classes[~rare] = others.max(axis=1)
+    own_classes[~rare] = find_classes(other_words, variant_tags[~rare], max_suffix, classes)
     return classes, parents[:-1], own_classes
 
 
