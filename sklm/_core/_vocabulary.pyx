@@ -15,6 +15,7 @@ from libcpp.algorithm cimport nth_element, sort
 from libcpp.utility cimport pair
 
 from sklm._core cimport simd
+from sklm._core.byte_order cimport little_endian, little_endian_32
 from sklm._core.interrupt cimport poll
 
 cdef extern from * nogil:
@@ -41,31 +42,21 @@ cdef int32_t MAX_SIZE = INT32_MAX // 2
 cdef uint8_t[16] HEAD_MASKS = [255, 255, 255, 255, 255, 255, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0]
 
 
-cdef inline uint64_t little_endian(const char* data, size_t size) noexcept nogil:
-    # With a constant size, compilers make this one load on a little-endian machine.
-    cdef uint64_t value = 0
-    cdef size_t i
-    for i in range(size):
-        value |= <uint64_t><uint8_t>data[i] << 8 * i
-    return value
-
-
 cdef inline uint64_t head_of(Key key) noexcept nogil:
     """Return the first 8 bytes, padded with zeros. Those of a short key come from its two ends."""
+    cdef const uint8_t* p = <const uint8_t*>key.data
     cdef size_t n = key.size
     if n >= 8:
-        return little_endian(key.data, 8)
+        return little_endian(p)
     if n >= 4:
-        return little_endian(key.data, 4) | little_endian(key.data + n - 4, 4) << 8 * (n - 4)
-    if n >= 2:
-        return little_endian(key.data, 2) | little_endian(key.data + n - 2, 2) << 8 * (n - 2)
-    return little_endian(key.data, n)
+        return little_endian_32(p) | little_endian_32(p + n - 4) << 8 * (n - 4)
+    return p[0] | p[n // 2] << 8 * (n // 2) | p[n - 1] << 8 * (n - 1) if n else 0
 
 
 cdef inline uint64_t padded_head_of(Key key) noexcept nogil:
     """Do the same without a branch, by reading past the end of a short key."""
     cdef const uint8_t* mask = &HEAD_MASKS[8 - min(key.size, <size_t>8)]
-    return little_endian(key.data, 8) & little_endian(<const char*>mask, 8)
+    return little_endian(<const uint8_t*>key.data) & little_endian(mask)
 
 
 cdef inline uint64_t digits_of(Key key, size_t start) noexcept nogil:

@@ -11,7 +11,7 @@ def renumber(int32_t[::1] ids, tuple known not None, tuple novel not None):
     """Number the words in place as they first appear. Return them, and their ids in `known` or -1.
 
     The time does not depend on the number of known words, since the table of new numbers is never
-    cleared. An entry counts only if the list of old numbers confirms it (Briggs and Torczon, 1993).
+    cleared. It is a sparse set: an entry counts only if the list of old numbers confirms it.
     """
     cdef uint32_t[::1] new_ids = np.empty(len(known) + len(novel), np.uint32)
     all_old_ids = np.empty(ids.shape[0] + 1, np.int32)

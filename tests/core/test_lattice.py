@@ -27,7 +27,8 @@ STRUCTURES = ["first order", "second order", "per step"]
 
 @pytest.fixture(autouse=True, params=supported_instruction_sets())
 def _instruction_set(request, monkeypatch):
-    monkeypatch.setattr(engine, "_lattice", load_kernels("sklm._core._lattice", request.param))
+    for name in ("_lattice", "_viterbi"):
+        monkeypatch.setattr(engine, name, load_kernels(f"sklm._core.{name}", request.param))
 
 
 def random_lattice(structure, scores, n_tags, lengths):
@@ -131,6 +132,35 @@ def test_span_probabilities(structure, scores):
         starts, stops, labels.astype(np.int32), scheme.labels, scheme.joins
     )
     assert_allclose(found, [expected[span] for span in sorted(expected)], atol=1e-9)
+
+
+@pytest.mark.parametrize("scores", SCORES)
+@pytest.mark.parametrize("n_matrices", [1, 3])
+def test_pruning_keeps_the_path_and_the_score_of_the_full_search(n_matrices, scores):
+    rng, draw = np.random.default_rng(0), SCORES[scores]
+    for n_tags in (1, 3, 7, 8, 63, 64, 65, 130):
+        lengths = rng.integers(12, size=23)
+        emissions = Ragged.from_lengths(3 * draw(rng, (lengths.sum(), n_tags)), lengths)
+        transitions = Transitions.first_order(draw(rng, (n_matrices, n_tags + 1, n_tags + 1)))
+        steps = rng.integers(n_matrices, size=lengths.sum() + len(lengths), dtype=np.int32)
+        lattice = Lattice(*emissions, transitions, steps)
+        assert lattice.shares_matrices
+        paths, totals = lattice.best_paths()
+        expected, expected_totals = engine._lattice.Decoder(lattice, False).best_paths()
+        possible = (totals > -np.inf).repeat(lengths)
+        assert totals.tolist() == expected_totals.tolist()
+        assert paths.values[possible].tolist() == expected[possible].tolist()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_score_that_is_no_number_leaves_the_tags_in_range(value):
+    emissions = np.random.default_rng(0).normal(size=(9, 3))
+    emissions[4] = value
+    lattice = Lattice(emissions, np.array([0, 3, 6, 9]), Transitions.first_order(np.zeros((4, 4))))
+    paths, totals = lattice.best_paths()
+    assert np.isfinite(totals).tolist() == [True, False, True]
+    assert paths.lists()[::2] == emissions.argmax(axis=1).reshape(3, 3)[::2].tolist()
+    assert set(paths.values) <= {0, 1, 2}
 
 
 def test_a_long_sequence_neither_underflows_nor_drifts():

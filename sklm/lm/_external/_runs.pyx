@@ -14,6 +14,7 @@ from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
 from sklm._core cimport simd
+from sklm._core.byte_order cimport little_endian
 from sklm._core.interrupt cimport poll
 from sklm.lm._external._streams cimport (
     InputStream,
@@ -25,7 +26,6 @@ from sklm.lm._external._streams cimport (
     need,
     output_of,
 )
-from sklm.lm._ngram._columns cimport little_endian
 
 cdef enum:
     MAX_WIDTH = 33  # symbols in a key

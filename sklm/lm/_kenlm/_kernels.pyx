@@ -9,6 +9,7 @@ from libc.math cimport exp, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport strlen
 
+from sklm._core.byte_order cimport little_endian
 from sklm._core.interrupt cimport poll
 from sklm.lm._kenlm._lookup cimport (
     BACKOFF,
@@ -31,7 +32,7 @@ from sklm.lm._kenlm._lookup cimport (
     weight_at,
     word_term,
 )
-from sklm.lm._ngram._columns cimport little_endian, symbol_of
+from sklm.lm._ngram._columns cimport symbol_of
 
 cdef enum:
     AHEAD = 8  # tokens whose slots are fetched before they are scored

@@ -6,6 +6,8 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
+from sklm._core.byte_order cimport little_endian
+
 cdef enum:
     OFFSET_BLOCK = 64
 
@@ -38,14 +40,6 @@ cdef inline int32_t symbol_of(int32_t token, int32_t end) noexcept nogil:
 
 cdef inline const uint8_t* address(IntColumn column, Py_ssize_t i) noexcept nogil:
     return column.data + (i * column.width >> 3)
-
-
-cdef inline uint64_t little_endian(const uint8_t* p) noexcept nogil:
-    # Compilers make this one load on a little-endian machine.
-    return (
-        <uint64_t>p[0] | <uint64_t>p[1] << 8 | <uint64_t>p[2] << 16 | <uint64_t>p[3] << 24
-        | <uint64_t>p[4] << 32 | <uint64_t>p[5] << 40 | <uint64_t>p[6] << 48 | <uint64_t>p[7] << 56
-    )
 
 
 cdef inline uint64_t bits_at(const uint8_t* data, uint64_t bit, int width) noexcept nogil:

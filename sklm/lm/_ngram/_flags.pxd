@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from sklm.lm._ngram._columns cimport little_endian
+from sklm._core.byte_order cimport little_endian
 
 
 cdef extern from * namespace "sklm" nogil:

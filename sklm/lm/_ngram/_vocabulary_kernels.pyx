@@ -6,7 +6,7 @@ from libc.string cimport memcmp
 
 from sklm._core cimport simd
 from sklm._core._vocabulary cimport MANY, Key, Vocabulary
-from sklm.lm._ngram._columns cimport little_endian
+from sklm._core.byte_order cimport little_endian
 
 
 cdef struct Probe:

@@ -137,6 +137,7 @@ cdef class CandidateViterbi:
         cdef const double* paths = &self.paths[before.first]
         cdef double* out = &self.paths[column.first]
         cdef const double* into
+        cdef const double* row
         cdef const int32_t* tags
         cdef Py_ssize_t i, block, own
         for own in range(column.n_blocks):
@@ -146,7 +147,8 @@ cdef class CandidateViterbi:
             for block in range(before.n_blocks):
                 tags = self.tags_of(before, block)
                 for i in range(WIDTH):
-                    simd.max_plus(best, into + WIDTH * <Py_ssize_t>tags[i], paths[WIDTH * block + i])
+                    row = into + WIDTH * <Py_ssize_t>tags[i]
+                    simd.max_plus(best, row, paths[WIDTH * block + i])
             for i in range(WIDTH):
                 best[i] += (&self.scores[column.start + own, 0])[i] + column.share
             memcpy(out + WIDTH * own, best, sizeof(best))

@@ -68,8 +68,8 @@ class PrunedDecoder:
         packed, blocks = np.unique(tags.astype(np.uint8).view(np.uint32), return_inverse=True)
         if len(packed) * BLOCK_WIDTH * n_tags > MAX_COPIED_TRANSITIONS:
             return None
-        block_tags = np.append(packed.view(np.uint8), [n_tags] * BLOCK_WIDTH).astype(np.int32)
-        block_tags = block_tags.reshape(-1, BLOCK_WIDTH)
+        distinct = np.append(packed.view(np.uint8), [n_tags] * BLOCK_WIDTH)
+        block_tags = distinct.astype(np.int32).reshape(-1, BLOCK_WIDTH)
         return cls(
             emissions,
             Ragged.from_lengths(blocks, sizes // BLOCK_WIDTH).offsets.astype(np.int32),

@@ -146,10 +146,11 @@ cdef class BoundedViterbi:
         cdef Py_ssize_t tag, n_tags = self.n_tags
         cdef double* scores = self.scores.data()
         cdef double log_sum = 0
-        cdef Doubles total = simd.fill(0)
+        cdef Doubles pack, total = simd.fill(0)
         if previous < n_tags:
             for tag in range(0, n_tags, 8):
-                total = simd.add(total, simd.exp(simd.add(simd.load(scores + tag), simd.fill(-top))))
+                pack = simd.add(simd.load(scores + tag), simd.fill(-top))
+                total = simd.add(total, simd.exp(pack))
             log_sum = log(simd.sum(total))
         for tag in range(n_tags):
             scores[tag] = so_far + ((scores[tag] - top) - log_sum)
