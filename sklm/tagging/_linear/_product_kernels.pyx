@@ -17,7 +17,7 @@ from sklm._core.interrupt cimport POLL_PERIOD, check_signals, poll
 from sklm._core.simd cimport Floats
 
 cdef enum:
-    AHEAD = 40  # how many terms the weights are prefetched ahead
+    AHEAD = 96  # how many terms the weights are prefetched ahead
     TILE_SIZE = 1 << 13  # scores
     MIN_TILE_ROWS = 64  # or else few terms would have the same length
 
@@ -196,7 +196,7 @@ cdef inline void multiply_narrow(
     cdef float* target
     cdef float value
     for i in range(run.start, run.stop):
-        simd.prefetch(terms + i + 8 * AHEAD)
+        simd.prefetch(terms + i + 4 * AHEAD)
         simd.prefetch(weights + terms[i + AHEAD].start)
         simd.prefetch(weights + terms[i + AHEAD].start + width - 1)
         source, target = weights + terms[i].start, rows + terms[i].cell
@@ -236,7 +236,7 @@ cdef inline void multiply_single(
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(run.start, run.stop):
-        simd.prefetch(terms + i + 8 * AHEAD)
+        simd.prefetch(terms + i + 4 * AHEAD)
         simd.prefetch(weights + terms[i + AHEAD].start)
         if transposed:
             weights[terms[i].start] += terms[i].value * rows[terms[i].cell]
@@ -252,7 +252,7 @@ cdef inline void multiply_sparse(
     cdef float* row
     cdef Term term
     for i in range(run.start, run.stop):
-        simd.prefetch(terms + i + 8 * AHEAD)
+        simd.prefetch(terms + i + 4 * AHEAD)
         simd.prefetch(weights + terms[i + AHEAD].start)
         simd.prefetch(columns + terms[i + AHEAD].start)
         simd.prefetch(weights + terms[i + AHEAD].start + run.length)

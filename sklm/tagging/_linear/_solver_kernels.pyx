@@ -2,14 +2,15 @@
 """The vector arithmetic of solvers.py.
 
 It is bound by memory, so an iteration of L-BFGS makes only two passes, block by block. Each takes
-a range of the weights. For the same reason the history has half the precision: a *pair* holds the
-upper 16 bits of a step, then those of the gradient's change.
+a range of the weights. A slot of the history has a row of steps and a row of the gradient's changes.
+Or, to halve the memory, it has one row whose words hold the upper 16 bits of both.
 """
 
 import numpy as np
 
 from libc.math cimport copysignf, fabsf, sqrtf
 from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy
 
 from sklm._core cimport simd
 from sklm._core.simd cimport Floats
@@ -26,7 +27,7 @@ cdef union Word:
 
 def move(
     const float[::1] x, const float[::1] descent, const float[::1] preconditioner,
-    const uint32_t[:, ::1] history, const int64_t[::1] slots, const float[:, ::1] coefficients,
+    const uint32_t[:, :, ::1] history, const int64_t[::1] slots, const float[:, ::1] coefficients,
     float scale, bint in_orthant, float[::1] moved, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Set `moved` to x + preconditioner * (scale * descent + a . changes) + b . steps.
@@ -35,9 +36,8 @@ def move(
     projected onto the orthant that OWL-QN chooses. Returns the step times the descent, the L1 norm
     of `moved`, and its squared L2 norm.
     """
-    cdef float[BLOCK] row, scaled, sizes
+    cdef float[BLOCK] row, scaled, sizes, steps, changes
     cdef Py_ssize_t i, k, size
-    cdef const uint32_t* pairs
     cdef float a, b, side, value
     cdef double predicted = 0, l1 = 0, l2 = 0
     with nogil:
@@ -50,11 +50,11 @@ def move(
             for i in range(size):
                 row[i], scaled[i] = 0, scale * descent[start + i]
             for k in range(slots.shape[0]):
-                pairs, b, a = &history[slots[k], start], coefficients[0, k], coefficients[1, k]
-                prefetch(pairs)
+                b, a = coefficients[0, k], coefficients[1, k]
+                read_slot(history, slots[k], start, size, steps, changes)
                 for i in range(size):
-                    row[i] += b * step_of(pairs[i])
-                    scaled[i] += a * change_of(pairs[i])
+                    row[i] += b * steps[i]
+                    scaled[i] += a * changes[i]
             for i in range(size):
                 row[i] = x[start + i] + (row[i] + preconditioner[start + i] * scaled[i])
             for i in range(size if in_orthant else 0):
@@ -73,7 +73,7 @@ def move(
 
 def accept(
     const float[::1] x, const float[::1] gradient, const float[::1] moved, float[::1] new_gradient,
-    float c1, float c2, const float[::1] preconditioner, uint32_t[:, ::1] history,
+    float c1, float c2, const float[::1] preconditioner, uint32_t[:, :, ::1] history,
     const int64_t[::1] slots, float[::1] descent, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Add the L2 penalty's gradient to `new_gradient`, and fill `descent` and the last slot.
@@ -84,10 +84,8 @@ def accept(
     all_products = np.zeros((2, 2, slots.shape[0]))
     cdef double[:, :, ::1] products = all_products
     cdef float[BLOCK] steps, changes, last_change, scaled_descent, scaled_change
-    cdef Py_ssize_t i, k, size
-    cdef float up, down, weight, step, change
-    cdef uint32_t* last = &history[slots[slots.shape[0] - 1], 0]
-    cdef const uint32_t* pairs
+    cdef Py_ssize_t i, k, size, last = slots[slots.shape[0] - 1]
+    cdef float up, down, weight, change
     with nogil:
         while start < stop:
             size = min(stop - start, <Py_ssize_t>BLOCK)
@@ -99,24 +97,23 @@ def accept(
             prefetch(&preconditioner[start])
             for i in range(start, start + size):
                 new_gradient[i] += 2 * c2 * moved[i]
-            for i in range(start, start + size):
-                step, change = moved[i] - x[i], new_gradient[i] - gradient[i]
+            for i in range(size):
+                steps[i] = moved[start + i] - x[start + i]
+                change = new_gradient[start + i] - gradient[start + i]
                 # Weights that the L1 penalty keeps at 0 say nothing on the others' curvature.
-                last[i] = pair_of(step, change if (step != 0) | (c1 == 0) else <float>0)
+                changes[i] = change if (steps[i] != 0) | (c1 == 0) else <float>0
+            write_slot(history, last, start, size, steps, changes)
+            read_slot(history, last, start, size, steps, last_change)  # as it was rounded
             for i in range(start, start + size):
                 up, down, weight = new_gradient[i] + c1, new_gradient[i] - c1, moved[i]
                 up = up if (weight > 0) | ((weight == 0) & (up < 0)) else <float>0
                 down = down if (weight < 0) | ((weight == 0) & (down > 0)) else <float>0
                 descent[i] = -(up + down)
             for i in range(size):
-                last_change[i] = change_of(last[start + i])
                 scaled_descent[i] = preconditioner[start + i] * descent[start + i]
                 scaled_change[i] = preconditioner[start + i] * last_change[i]
             for k in range(slots.shape[0]):
-                pairs = &history[slots[k], start]
-                prefetch(pairs)
-                for i in range(size):
-                    steps[i], changes[i] = step_of(pairs[i]), change_of(pairs[i])
+                read_slot(history, slots[k], start, size, steps, changes)
                 products[0, 0, k] += dot(steps, &descent[start], size)
                 products[0, 1, k] += dot(steps, last_change, size)
                 products[1, 0, k] += dot(changes, scaled_descent, size)
@@ -125,20 +122,38 @@ def accept(
     return all_products
 
 
-cdef inline uint32_t pair_of(float step, float change) noexcept nogil:
-    cdef Word first, second
-    first.value, second.value = step, change
-    return (first.bits + 0x8000u) >> 16 << 16 | (second.bits + 0x8000u) >> 16
+cdef inline void write_slot(
+    uint32_t[:, :, ::1] history, Py_ssize_t slot, Py_ssize_t start, Py_ssize_t size,
+    const float* steps, const float* changes,
+) noexcept nogil:
+    cdef uint32_t* words = &history[slot, 0, start]
+    cdef Py_ssize_t i
+    cdef Word step, change
+    if history.shape[1] == 2:
+        memcpy(words, steps, size * sizeof(float))
+        memcpy(&history[slot, 1, start], changes, size * sizeof(float))
+        return
+    for i in range(size):
+        step.value, change.value = steps[i], changes[i]
+        words[i] = (step.bits + 0x8000u) >> 16 << 16 | (change.bits + 0x8000u) >> 16
 
 
-cdef inline float step_of(uint32_t pair) noexcept nogil:
-    return change_of(pair >> 16)
-
-
-cdef inline float change_of(uint32_t pair) noexcept nogil:
-    cdef Word word
-    word.bits = pair << 16
-    return word.value
+cdef inline void read_slot(
+    const uint32_t[:, :, ::1] history, Py_ssize_t slot, Py_ssize_t start, Py_ssize_t size,
+    float* steps, float* changes,
+) noexcept nogil:
+    cdef const uint32_t* words = &history[slot, 0, start]
+    cdef Py_ssize_t i
+    cdef Word step, change
+    for i in range(history.shape[1]):
+        prefetch(&history[slot, i, start])
+    if history.shape[1] == 2:
+        memcpy(steps, words, size * sizeof(float))
+        memcpy(changes, &history[slot, 1, start], size * sizeof(float))
+        return
+    for i in range(size):
+        step.bits, change.bits = words[i] >> 16 << 16, words[i] << 16
+        steps[i], changes[i] = step.value, change.value
 
 
 cdef inline void prefetch(const void* block) noexcept nogil:

@@ -6,6 +6,9 @@ DENSE_WEIGHTS = 1 << 18
 
 # The pairs of steps and gradient changes that L-BFGS keeps, as in CRFsuite's default.
 LBFGS_MEMORY = 6
+# With more weights than this, those pairs outgrow the processor's caches, and so are rounded to 16
+# bits. That takes no more iterations, but makes their path more sensitive to other rounding.
+HALF_PRECISION_ABOVE = 1 << 19
 # The line search halves a step this often before it gives up.
 MAX_HALVINGS = 20
 # Armijo's condition: a step must achieve this share of the decrease that the gradient predicts.
@@ -23,7 +26,7 @@ BEAM_THRESHOLD = 0.003
 
 # The number of shards, and so of useful threads, doubles at each of these numbers of tokens. Each
 # shard scores its frequent words anew and has a gradient of its own, so more would cost time.
-SHARDS_DOUBLE_AT = (1 << 12, 1 << 15, 1 << 18, 1 << 20, 1 << 22)
+SHARDS_DOUBLE_AT = (1 << 12, 1 << 18, 1 << 19, 1 << 20, 1 << 22)
 # The time to reach an attribute's weights, where adding one sparse weight or 8 dense ones takes 1.
 TERM_COST = 3
 # The time to add a cached row of scores, where a dense row of weights takes 1.

@@ -11,7 +11,12 @@ from scipy.linalg import solve_triangular
 from sklm._core.arrays import Floats, Offsets, Singles, aligned_empty
 from sklm._core.checks import check_number
 from sklm._core.threads import thread_map
-from sklm.tagging._linear.constants import LBFGS_MEMORY, MAX_HALVINGS, SUFFICIENT_DECREASE
+from sklm.tagging._linear.constants import (
+    HALF_PRECISION_ABOVE,
+    LBFGS_MEMORY,
+    MAX_HALVINGS,
+    SUFFICIENT_DECREASE,
+)
 from sklm.tagging._linear.dispatch import solver_kernels
 
 Loss = Callable[[Singles], tuple[float, Singles]]
@@ -95,7 +100,8 @@ class _QuasiNewton:
     ) -> None:
         self.penalty, self.preconditioner, self.n_jobs = penalty, preconditioner, n_jobs
         size = LBFGS_MEMORY + 1  # a new pair may be refused
-        self.history = np.empty((size, len(x)), np.uint32)  # a step and a change in each slot
+        n_rows = 1 if len(x) > HALF_PRECISION_ABOVE else 2  # for a step and a change
+        self.history = np.empty((size, n_rows, len(x)), np.uint32)
         self.slots: list[int] = []  # that are in use, the oldest first
         self.with_descent = np.zeros((2, size))  # S'd and Y'Pd, by slot
         self.with_changes = np.zeros((2, size, size))  # S'Y and Y'PY

@@ -104,6 +104,17 @@ def test_the_optimum_is_that_of_crfsuite(c1, c2, dense):
     assert_allclose(marginals(ours), marginals(theirs), atol=3e-3)
 
 
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("c1", [0, 0.3])
+def test_a_history_in_half_precision_leads_to_the_same_optimum(c1, monkeypatch):
+    full = exact(c1=c1, max_iter=500).fit(WORDS, LABELS).loss_curve_
+    monkeypatch.setattr(solvers, "HALF_PRECISION_ABOVE", 0)
+    half = exact(c1=c1, max_iter=500).fit(WORDS, LABELS).loss_curve_
+    assert half[5] != full[5]
+    assert_allclose(half[:10], full[:10], rtol=0.01)
+    assert half[-1] == pytest.approx(full[-1], rel=1e-5)
+
+
 @pytest.mark.parametrize("name", ["plain", "all at once", "softmax"])
 def test_caching_shared_rows_changes_no_result(name, monkeypatch):
     tagger, *problem = PROBLEMS[name]

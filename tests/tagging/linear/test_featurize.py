@@ -47,3 +47,9 @@ def test_feature_names_of_a_classifier_are_its_columns():
     names = tagger.get_feature_names_out()
     assert len(names) == tagger.estimator_.n_features_in_
     assert set(names) >= {name for row, _ in tagger.training_rows(WORDS, LABELS) for name in row}
+
+
+@pytest.mark.parametrize("tag", [True, 1.0, [1], b"a"])
+def test_a_tag_of_another_type_is_refused_even_if_it_equals_an_earlier_one(tag):
+    with pytest.raises(ValueError, match=r"Row 1 of y has the tag .* at position 1"):
+        CRFTagger().fit(["x", "y z"], [[1], ["a", tag]])
