@@ -7,7 +7,8 @@ With T the transition scores, a path that has reached the tag s can gain at most
 
 on one that has reached u, since after the next tag both go on alike. If it trails the best path so
 far by more, it is dropped. The result is exactly that of the full search, but a step takes time in
-proportion to the number of tags, and not to its square, wherever the model is fairly sure.
+proportion to the number of tags, and not to its square, wherever the model is fairly sure. Where
+most paths survive, the full search takes less time and memory, and this one gives up.
 """
 
 import numpy as np
@@ -27,6 +28,7 @@ from sklm._core.simd cimport Doubles
 
 cdef enum:
     N_SEARCHES = 4  # take turns, since each step must wait for the one before it in its sequence
+    PATIENCE = 256  # steps at which all paths may survive, beyond those that others make up for
 
 cdef double MARGIN = 1e-9  # relative; keeps ties, which rounding might break either way
 
@@ -49,6 +51,7 @@ cdef class PrunedViterbi:
     cdef const int64_t[::1] offsets
     cdef const int32_t[::1] matrix_ids
     cdef Py_ssize_t n_tags, width
+    cdef Py_ssize_t surplus  # of the trailing paths that were kept over those that were dropped
     cdef double[::1] column  # the scores of the best paths to each tag at one token
     cdef vector[double] padding, last_row
     cdef vector[double] gains  # rows, each computed when its tag first leads
@@ -65,7 +68,7 @@ cdef class PrunedViterbi:
         self.gain_starts.assign(self.transitions.shape[0] * self.n_tags, -1)
 
     def best_paths(self):
-        """Return the tags of each sequence's best path, and its score."""
+        """Return the tags of each sequence's best path and its score, or None on giving up."""
         all_tags = np.zeros(self.emissions.shape[0], np.int32)
         all_scores = np.full(self.offsets.shape[0] - 1, -np.inf)
         cdef int32_t[::1] tags = all_tags
@@ -78,7 +81,7 @@ cdef class PrunedViterbi:
             for k in range(n_open):
                 unfinished[k] = &searches[k]
                 self.begin(unfinished[k], k)
-            while n_open:
+            while n_open and self.surplus <= PATIENCE * self.n_tags:
                 for k in reversed(range(n_open)):
                     search = unfinished[k]
                     if search.token == search.stop:
@@ -91,7 +94,7 @@ cdef class PrunedViterbi:
                     else:
                         n_open -= 1
                         unfinished[k] = unfinished[n_open]
-        return all_tags, all_scores
+        return None if n_open else (all_tags, all_scores)
 
     cdef inline Py_ssize_t matrix_at(self, const Search* search, Py_ssize_t token) noexcept nogil:
         """Return the matrix of the step into a token, or into the end."""
@@ -125,7 +128,9 @@ cdef class PrunedViterbi:
             first_at_least(column, width, top), self.matrix_at(search, token + 1)
         )
         top -= MARGIN * (fabs(top) + 1000)
-        search.starts.push_back(stop + select(column, gains, width, top, &search.survivors[stop]))
+        cdef Py_ssize_t n_kept = select(column, gains, width, top, &search.survivors[stop])
+        self.surplus += (n_kept - 1) - (self.n_tags - n_kept)
+        search.starts.push_back(stop + n_kept)
         search.token += 1
         return True
 

@@ -141,10 +141,9 @@ class Lattice:
 
     def best_paths(self) -> tuple[Ragged, Floats]:
         """Return the tags and the score of each sequence's best path (Viterbi)."""
-        if len(self.transitions.successors) == 1 and self.shares_matrices:
-            tags, scores = _viterbi.PrunedViterbi(self).best_paths()
-        else:
-            tags, scores = _lattice.Decoder(self, False).best_paths()
+        prunes = len(self.transitions.successors) == 1 and self.shares_matrices
+        found = _viterbi.PrunedViterbi(self).best_paths() if prunes else None
+        tags, scores = found or _lattice.Decoder(self, False).best_paths()
         return Ragged(tags, self.offsets), scores
 
     def ranked_paths(self, k: int) -> tuple[Ragged, Ragged]:

@@ -152,6 +152,15 @@ def test_pruning_keeps_the_path_and_the_score_of_the_full_search(n_matrices, sco
         assert paths.values[possible].tolist() == expected[possible].tolist()
 
 
+@pytest.mark.parametrize(("evidence", "gives_up"), [(0.01, True), (30, False)])
+def test_the_full_search_takes_over_where_most_paths_survive(evidence, gives_up):
+    emissions = np.random.default_rng(0).normal(0, evidence, (1000, 20))
+    lattice = Lattice(emissions, np.array([0, 1000]), Transitions.first_order(5 * np.eye(21)))
+    assert (engine._viterbi.PrunedViterbi(lattice).best_paths() is None) == gives_up
+    expected, _ = engine._lattice.Decoder(lattice, False).best_paths()
+    assert lattice.best_paths()[0].values.tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_score_that_is_no_number_leaves_the_tags_in_range(value):
     emissions = np.random.default_rng(0).normal(size=(9, 3))
