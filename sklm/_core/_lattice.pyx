@@ -40,7 +40,8 @@ cdef class Decoder:
 
     cdef Graph graph
     cdef Trellis trellis
-    cdef object lattice  # owns the memory behind the pointers
+    cdef object lattice
+    cdef list arrays  # behind the pointers; another thread may replace those that are cached
     cdef const double[:, ::1] emissions
     cdef const int64_t[::1] offsets
     cdef const int32_t[::1] matrix_ids
@@ -55,7 +56,7 @@ cdef class Decoder:
         cdef const int32_t[::1] groups = transitions.groups, last_tags = transitions.last_tags
         cdef const int32_t[:, ::1] successors = transitions.successors
         cdef Py_ssize_t i, width = scores.shape[2], stride = (scores.shape[1] + 7) // 8 * 8
-        self.lattice = lattice
+        self.lattice, self.arrays = lattice, [scores, weights]
         self.graph = Graph(
             transitions.n_tags, scores.shape[1], successors.shape[0], width, stride,
             transitions.boundary, &groups[0], &successors[0, 0], &last_tags[0],
@@ -64,6 +65,7 @@ cdef class Decoder:
         if summing and successors.shape[0] == 1 and lattice.shares_matrices:
             weights = transitions.reversed_weights
             self.graph.reversed = &weights[0, 0, 0]
+            self.arrays.append(weights)
         self.emissions, self.offsets = lattice.emissions, lattice.offsets
         self.has_matrix_ids = lattice.matrix_ids is not None
         if self.has_matrix_ids:

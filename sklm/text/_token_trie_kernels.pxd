@@ -7,11 +7,11 @@ cdef struct Trie:  # the arrays of `TokenTrie.index`
     const int32_t* words
 
 
-cdef inline Trie trie_of(object trie) except *:
-    """Point at the arrays of a `TokenTrie`, which must outlive the result."""
+cdef inline Trie trie_of(tuple index) except *:
+    """Point at a `TokenTrie.index`. Keep that, since another thread may replace it in the cache."""
     cdef const int32_t[::1] roots, words
     cdef const int64_t[::1] first_edges
-    roots, first_edges, words = trie.index
+    roots, first_edges, words = index
     return Trie(&roots[0], &first_edges[0], &words[0])
 
 

@@ -19,7 +19,8 @@ def find_matches(
     const int64_t[::1] offsets,
 ):
     """Return the start, stop and node of each span that leads to an accepting node, in 3 rows."""
-    cdef Trie trie = trie_of(token_trie)
+    index = token_trie.index
+    cdef Trie trie = trie_of(index)
     cdef vector[TrieMatch] found
     cdef Py_ssize_t row, start, stop, n_visited = 0
     cdef int32_t node

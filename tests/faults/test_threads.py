@@ -3,7 +3,10 @@
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from threading import Barrier
+
+import numpy as np
 
 from tests.faults.large import large_data
 from tests.support.compare import assert_same
@@ -32,3 +35,37 @@ def test_eight_threads_agree_with_one(case):
     finally:
         sys.setswitchinterval(interval)
     assert_same(results, [case.answers(alone, rows) for rows in shares])
+
+
+class Perishable(np.ndarray):
+    """Turns to zeros where another array would be freed."""
+
+    remains = None
+
+    def __del__(self):
+        if self.remains is not None:
+            self.fill(0)
+            self.remains.append(self)
+
+
+@each_case()
+def test_kernels_keep_the_cached_arrays_that_they_read(case, monkeypatch):
+    # From Python 3.12 on, two threads can compute one property, and the later value replaces the
+    # earlier. Here every value is replaced at once.
+    X, _ = large_data(case.family, 10, 5)
+    model, remains = case.fitted(), []
+    expected, fresh = case.answers(model, X), pickle.loads(pickle.dumps(model))
+
+    def perishable(value):
+        if type(value) in (tuple, list):
+            return type(value)(map(perishable, value))
+        if type(value) is np.ndarray and value.dtype != object:
+            value = value.view(Perishable).copy()
+            value.remains = remains
+        return value
+
+    def get(self, instance, owner=None):
+        return self if instance is None else perishable(self.func(instance))
+
+    monkeypatch.setattr(cached_property, "__get__", get)
+    assert_same(case.answers(fresh, X), expected)

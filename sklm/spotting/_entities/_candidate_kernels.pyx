@@ -70,10 +70,10 @@ cdef inline bint comes_first(const Candidate& a, const Candidate& b) noexcept no
 cdef class EntitySearch:
     """One entity type's part of a search. Its grammar is walked, or has found its spans before."""
 
-    cdef object entity  # owns the memory behind the pointers
     cdef Py_ssize_t number, n_entities, max_length
     cdef double log_prior
     cdef Trie listed, parts
+    cdef tuple indexes  # own the memory behind those
     cdef const double[::1] log_weights
     cdef const double[:, ::1] log_shares, boundary_scores
     cdef NgramAutomaton automaton
@@ -85,10 +85,11 @@ cdef class EntitySearch:
     cdef Py_ssize_t n_read  # of those
 
     def __init__(self, entity, number, n_entities, max_length, log_prior, n_tokens, spans):
-        self.entity, self.number, self.n_entities = entity, number, n_entities
+        self.number, self.n_entities = number, n_entities
         self.max_length, self.log_prior = max_length, log_prior
-        self.listed, self.log_weights = trie_of(entity.listed.trie), entity.listed.log_weights
-        self.parts, self.log_shares = trie_of(entity.parts.trie), entity.parts.log_shares
+        self.indexes = entity.listed.trie.index, entity.parts.trie.index
+        self.listed, self.log_weights = trie_of(self.indexes[0]), entity.listed.log_weights
+        self.parts, self.log_shares = trie_of(self.indexes[1]), entity.parts.log_shares
         self.boundary_scores = entity.boundary_scores
         if spans is None:
             self.automaton = entity.grammar.automaton(n_tokens)
@@ -357,9 +358,9 @@ cdef class CandidateSearch:
         self.found.resize(n_kept)
         return 0
 
-    cdef void penalise_joined(
+    cdef int penalise_joined(
         self, Candidate* spans, size_t size, int64_t reach, Py_ssize_t n_entities
-    ) noexcept nogil:
+    ) except -1 nogil:
         """Penalise the spans that begin with one likely name and end with another, apart from it.
 
         Names come in groups, as in "Zion National Park and Arches National Park". One long name
@@ -377,3 +378,4 @@ cdef class CandidateSearch:
         for i in range(size):
             a, b = spans[i].start - origin, spans[i].stop - origin
             spans[i].odds -= JOINED_NAMES_PENALTY * (self.first_stops[a] < self.last_starts[b])
+        return 0

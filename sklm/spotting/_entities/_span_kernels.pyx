@@ -15,7 +15,7 @@ from sklm._core.interrupt cimport poll
 cdef enum:
     LONGEST = 1000
     STARTS = 1 << 15  # hypotheses that are extended together
-    GROUP = 512  # spans, from which on no further cluster is solved together with them
+    GROUP = 512  # clusters are solved together until they hold this many spans
 
 MAX_LENGTH = LONGEST
 
@@ -154,10 +154,10 @@ def choose_spans(const int64_t[::1] starts, const int64_t[::1] stops, const doub
     return all_chosen.view(bool), all_probabilities
 
 
-cdef void run_viterbi(
+cdef int run_viterbi(
     const int64_t* starts, const int64_t* stops, const double* scores, Py_ssize_t n, int64_t reach,
     vector[Py_ssize_t]& first_from, Choice* choices,
-) noexcept nogil:
+) except -1 nogil:
     """Link the spans of a cluster, and go back to learn the best score from each on."""
     cdef Py_ssize_t i, following
     first_from.assign(reach - starts[0] + 1, n)  # the first span from each token on
@@ -169,6 +169,7 @@ cdef void run_viterbi(
         following = choices[i].following = first_from[stops[i] - starts[0]]
         choices[i].score = scores[i]
         choices[i].best = max(choices[i + 1].best, scores[i] + choices[following].best)
+    return 0
 
 
 cdef int sum_backward(Choice* choices, vector[Cluster] left) except -1 nogil:
