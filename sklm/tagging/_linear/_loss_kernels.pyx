@@ -195,6 +195,9 @@ cdef class ForwardBackward:
         cdef float total
         cdef Floats pack, factor = simd.fill_floats(weight)
         cdef Beam beam
+        for i in range(length + 1):  # in a loop of their own, these cache misses overlap
+            previous, tag = tag, tags[i] if i < length else self.n_tags
+            self.of_edges[self.matrix_id(i), previous, tag] -= weight
         for i in range(length, -1, -1):
             poll(n_done + i, 8 * width)
             matrix, beam = self.matrix_id(i), self.beam(i)
@@ -216,13 +219,11 @@ cdef class ForwardBackward:
                         fill(beta, width, total)
                     else:
                         beta[beam.rows[k]] = total
-            previous = tags[i - 1] if i else self.n_tags
-            self.of_edges[matrix, previous, tag] -= weight
             self.n_counted[matrix] += 1
             if self.n_counted[matrix] > 32 * width:  # before small terms get lost in large sums
                 self.add_expected_transitions(matrix)
             if i:
-                local, tag = self.local + (i - 1) * width, previous
+                local, tag = self.local + (i - 1) * width, tags[i - 1]
                 for j in range(0, width, 16):
                     pack = simd.load(beta + j)
                     simd.store(ahead + j, simd.mul(simd.load(local + j), pack))

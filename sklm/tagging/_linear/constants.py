@@ -30,7 +30,7 @@ SHARDS_DOUBLE_AT = (1 << 12, 1 << 18, 1 << 19, 1 << 20, 1 << 22)
 # The time to reach an attribute's weights, where adding one sparse weight or 8 dense ones takes 1.
 TERM_COST = 3
 # The time to add a cached row of scores, where a dense row of weights takes 1.
-CACHED_ROW_COST = 1.5
+CACHED_ROW_COST = 2
 
 # AdaGrad's minibatches have about this many tokens, unless that gives fewer than MIN_MINIBATCHES.
 MINIBATCH_TOKENS = 400
