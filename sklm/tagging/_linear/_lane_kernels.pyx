@@ -245,8 +245,10 @@ cdef inline void gather(
     """Turn 16 columns of the lanes' rows into 16 packs."""
     cdef float[LANES * LANES] block
     cdef Py_ssize_t lane
+    cdef float* row
     for lane in range(LANES):
-        simd.store(&block[lane * LANES], simd.load((rows[lane] if rows[lane] else boundary) + first))
+        row = rows[lane] if rows[lane] else boundary
+        simd.store(&block[lane * LANES], simd.load(row + first))
     transpose(block, packs)
 
 

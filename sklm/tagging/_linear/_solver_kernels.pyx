@@ -2,7 +2,7 @@
 """The vector arithmetic of solvers.py.
 
 It is bound by memory, so an iteration of L-BFGS makes only two passes, block by block. Each takes
-a range of the weights. A slot of the history has a row of steps and a row of the gradient's changes.
+a range of the weights. A slot of the history has a row of steps and one of the gradient's changes.
 Or, to halve the memory, it has one row whose words hold the upper 16 bits of both.
 """
 
