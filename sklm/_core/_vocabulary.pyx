@@ -128,6 +128,36 @@ cdef inline Slot* probe(
     return slot
 
 
+cdef int rehash(Vocabulary vocabulary, size_t n_slots) except -1 nogil:
+    cdef vector[Slot] slots
+    cdef size_t mask = n_slots - 1
+    cdef uint64_t[MANY] heads
+    cdef size_t[MANY] homes
+    cdef int32_t i, size, first = 0
+    cdef Slot* slot
+    cdef Key key
+    slots.reserve(n_slots)
+    prefer_huge_pages(slots.data(), n_slots * sizeof(Slot))
+    slots.resize(n_slots, Slot(0, 0, -1))
+    while first < vocabulary.size():
+        poll(first // MANY, MANY)
+        size = min(<int32_t>MANY, vocabulary.size() - first)
+        for i in range(size):
+            heads[i] = head_of(vocabulary.key(first + i))
+            homes[i] = hash_of(vocabulary.key(first + i), heads[i]) & mask
+            simd.prefetch(&slots[homes[i]])
+        for i in range(size):
+            key = vocabulary.key(first + i)
+            slot = probe(vocabulary, slots, key, heads[i], homes[i])
+            if slot.id >= 0:
+                with gil:
+                    raise ValueError("the vocabulary repeats a token")
+            slot[0] = Slot(heads[i], <uint32_t>key.size, first + i)
+        first += size
+    slots.swap(vocabulary._slots)
+    return 0
+
+
 cdef class Vocabulary:
     """Distinct tokens, numbered in the order in which they were added.
 
@@ -155,33 +185,7 @@ cdef class Vocabulary:
 
     cdef int _index(self) except -1 nogil:
         """Make the hash table anew, with room for all the tokens."""
-        cdef vector[Slot] slots
-        cdef size_t mask = n_slots_for(self.size()) - 1
-        cdef uint64_t[MANY] heads
-        cdef size_t[MANY] homes
-        cdef int32_t i, size, first = 0
-        cdef Slot* slot
-        cdef Key key
-        slots.reserve(mask + 1)
-        prefer_huge_pages(slots.data(), (mask + 1) * sizeof(Slot))
-        slots.resize(mask + 1, Slot(0, 0, -1))
-        while first < self.size():
-            poll(first // MANY, MANY)
-            size = min(<int32_t>MANY, self.size() - first)
-            for i in range(size):
-                heads[i] = head_of(self.key(first + i))
-                homes[i] = hash_of(self.key(first + i), heads[i]) & mask
-                simd.prefetch(&slots[homes[i]])
-            for i in range(size):
-                key = self.key(first + i)
-                slot = probe(self, slots, key, heads[i], homes[i])
-                if slot.id >= 0:
-                    with gil:
-                        raise ValueError("the vocabulary repeats a token")
-                slot[0] = Slot(heads[i], <uint32_t>key.size, first + i)
-            first += size
-        slots.swap(self._slots)
-        return 0
+        return rehash(self, n_slots_for(self.size()))
 
     cdef int32_t find(self, Key key) noexcept nogil:
         """Return a token's id, or -1."""
@@ -269,6 +273,17 @@ cdef class Vocabulary:
                 added.append(PyUnicode_DecodeUTF8(key.data, key.size, "surrogatepass"))
             self._words = words + tuple(added)
         return self._words
+
+    def reserve(self, size_t n_tokens, size_t n_bytes):
+        """Make room for further tokens at once, which is faster than growing step by step."""
+        cdef size_t n_slots = n_slots_for(self.size() + n_tokens)
+        if n_slots > self._slots.size():
+            with nogil:
+                rehash(self, n_slots)
+                self._text.reserve(self._text.size() + n_bytes)
+                prefer_huge_pages(self._text.data(), self._text.capacity())
+                self._offsets.reserve(self._offsets.size() + n_tokens)
+                prefer_huge_pages(self._offsets.data(), self._offsets.capacity() * sizeof(int64_t))
 
     def lookup(self, words):
         """Return the id of each token, or -1 where it has none."""

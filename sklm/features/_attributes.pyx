@@ -18,6 +18,8 @@ from sklm._core.interrupt cimport poll
 cdef double MAX_VALUE = 1e9
 cdef int MAX_DEPTH = 20
 cdef size_t MAX_PRODUCT = 1_000_000  # attributes that one cross gives one token
+cdef size_t MAX_RESERVED = 1 << 18  # new attributes; in a large corpus most entries repeat others
+cdef size_t NAME_SIZE = 32  # bytes, above the mean
 
 
 class InvalidFeatureValue(ValueError):
@@ -239,6 +241,9 @@ cdef class TemplateExpander:
             self.walk(factors.data(), words, offsets, &starts[0], None)
         size = starts[starts.shape[0] - 1]
         values, ids = np.empty(size, np.float32), np.empty(size, np.int32)
+        if adding:
+            n_expected = min(size * 2 // 3, MAX_RESERVED)
+            attributes.reserve(n_expected, NAME_SIZE * n_expected)
         cdef AttributeWriter writer = AttributeWriter(attributes, adding, values, ids)
         with nogil:
             self.walk(factors.data(), words, offsets, &starts[0], writer)

@@ -89,6 +89,7 @@ class _Shard:
         offsets, pitch = corpus.tags.offsets, row_length(corpus.n_tags)
         cuts = bounds[0] + _cuts(corpus.tags.rows(*bounds).offsets, _CHUNK_SIZE // pitch)
         self.states = StateScores(corpus.states, layouts.states, offsets[cuts], pitch)
+        self.work: Singles | None = None
         self.groups = [self._group(cuts)]
         if self.groups[0].n_matrices > max(_MAX_SHARED_ROWS // (corpus.n_tags + 1), 1):
             self.groups = [self._group(cuts[i : i + 2]) for i in range(len(cuts) - 1)]
@@ -114,11 +115,20 @@ class _Shard:
         edges = product_kernels.SortedProduct([block], layout, whole, layout.width)
         return _ChunkGroup(chunks, len(used), edges)
 
+    def _cleared_work(self) -> Singles:
+        """Return zeros. A large array is kept, since the system takes long to hand out another."""
+        if (work := self.work) is not None:
+            work.view(np.uint8).fill(0)
+            return work
+        work = aligned_zeros((self.states.work_size,), np.float32)
+        self.work = work if len(work) >= _CHUNK_SIZE else None
+        return work
+
     def __call__(self, x: Singles, stopped: Event) -> tuple[float, Singles]:
         """Return the loss and its gradient. They mean nothing if the caller has ``stopped``."""
         corpus, first_edge = self.corpus, self.layouts.states.size
         total, gradient = 0.0, aligned_zeros(x.shape, np.float32)
-        all_scores = self.states.chunks(x, gradient)
+        all_scores = self.states.chunks(x, gradient, self._cleared_work())
         for chunks, n_matrices, edges in self.groups:
             if edges is not None:
                 matrices = np.zeros((n_matrices, self.layouts.edges.width), np.float32)

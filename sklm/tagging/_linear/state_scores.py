@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sklm._core.arrays import Floats, Offsets, Ragged, Singles, aligned_zeros
+from sklm._core.arrays import Floats, Offsets, Ragged, Singles
 from sklm.features._extractor import AttributeTable
 from sklm.tagging._linear.constants import CACHED_ROW_COST, TERM_COST
 from sklm.tagging._linear.dispatch import product_kernels
@@ -66,18 +66,27 @@ class StateScores:
         rows[first : first + len(chosen)] = chosen
         return AttributeBlock(table, rows)
 
-    def chunks(self, weights: Singles, gradient: Singles) -> Iterator[Singles]:
+    @property
+    def work_size(self) -> int:
+        """The length of the working memory that `chunks` needs."""
+        return self._cache_size + int(np.diff(self.cuts).max()) * self.pitch
+
+    @property
+    def _cache_size(self) -> int:
+        return 2 * self.n_cached * self.width
+
+    def chunks(self, weights: Singles, gradient: Singles, work: Singles) -> Iterator[Singles]:
         """Yield each chunk's scores.
 
         The caller replaces them by their residuals. When the iterator is used up, those have all
-        been added to ``gradient``.
+        been added to ``gradient``. ``work`` must start as zeros.
         """
-        cache, cache_residuals = aligned_zeros((2, self.n_cached, self.width), np.float32)
+        cache, cache_residuals = work[: self._cache_size].reshape(2, self.n_cached, self.width)
         parts = list(enumerate(pairwise(self.cache_cuts.tolist())))
         for part, (start, stop) in parts:
             self.to_cache.add_scores(part, weights, cache[start:stop])
         lengths = np.diff(self.cuts).tolist()
-        buffer = aligned_zeros((max(lengths), self.pitch), np.float32)
+        buffer = work[self._cache_size :].reshape(-1, self.pitch)
         for chunk, length in enumerate(lengths):
             scores = buffer[:length]
             self.from_cache.add_scores(chunk, cache.ravel(), scores)
