@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.corpora import Sequences, accuracy, ud_ewt
 from benchmarks.crfsuite_peer import features, fit, richer_features
-from benchmarks.harness import Report, Result, isolated, race, timed
+from benchmarks.harness import Report, Result, fastest, isolated, race, timed
 
 PASSIVE_AGGRESSIVE = {"algorithm": "pa", "c": 0.01}  # CRFsuite's best on the development split
 LBFGS = {"c1": 0.1, "c2": 0.1}
@@ -119,9 +119,10 @@ def main() -> None:
         partial(crfsuite_fits, PASSIVE_AGGRESSIVE, richer_features, 4),
         partial(crfsuite_fits, PASSIVE_AGGRESSIVE, features, 10),
     )
-    theirs, usual, *results = race(*peers, *ours.values(), rounds=1)
+    rounds = [race(*peers, *ours.values(), rounds=1) for _ in range(3)]
+    theirs, usual, *results = fastest(rounds)
     report.compare("fit", "sklearn-crfsuite", theirs, dict(zip(ours, results, strict=True)))
-    peer, *tagging = map(tagging_time, (usual, *results))
+    _, peer, *tagging = fastest([list(map(tagging_time, each)) for each in rounds])
     report.compare("tagging", "sklearn-crfsuite", peer, dict(zip(ours, tagging, strict=True)))
     one, two, short, cmm = results
     report.at_least("CRF accuracy", one.quality, 95.0)

@@ -58,8 +58,12 @@ def isolated(contestant: Callable[[], Result]) -> Result:
 
 def race(*contestants: Callable[[], Result], rounds: int = 3) -> list[Result]:
     """Run contestants in turn, so that a busy spell slows all alike, and keep each one's best."""
-    results = [[isolated(contestant) for contestant in contestants] for _ in range(rounds)]
-    return [min(own, key=lambda result: result.seconds) for own in zip(*results, strict=True)]
+    return fastest([[isolated(contestant) for contestant in contestants] for _ in range(rounds)])
+
+
+def fastest(rounds: list[list[Result]]) -> list[Result]:
+    """Return each contestant's best result in some rounds."""
+    return [min(own, key=lambda result: result.seconds) for own in zip(*rounds, strict=True)]
 
 
 class Report:

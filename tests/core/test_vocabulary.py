@@ -76,3 +76,12 @@ def test_order_is_pythons(words):
 def test_the_order_of_many_words_is_found_in_halves():
     words = list(map(str, np.random.default_rng(0).permutation(600_000).tolist()))
     assert [words[i] for i in Vocabulary(words).order().tolist()] == sorted(words)
+
+
+def test_reserving_keeps_the_ids_and_never_shrinks():
+    vocabulary = Vocabulary(["first", "a rather long one"])
+    vocabulary.reserve(1000, 8000)
+    size = vocabulary.nbytes
+    vocabulary.reserve(0, 0)
+    assert vocabulary.nbytes == size > Vocabulary(vocabulary.words).nbytes
+    assert vocabulary.intern(["a rather long one", "new", "first"]).tolist() == [1, 2, 0]

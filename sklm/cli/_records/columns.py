@@ -9,7 +9,7 @@ from itertools import chain, islice
 from json.encoder import encode_basestring
 from typing import Any
 
-from sklm.io._cells import quoted, text_cells, text_rows
+from sklm.cli._records.cells import quoted, text_cells, text_rows
 
 _BREAK = re.compile(r"[\t\r\n]")
 _PLACES = 4

@@ -12,10 +12,10 @@ import click
 
 from sklm.cli._messages import warn
 from sklm.cli._records.batch import Batch
+from sklm.cli._records.cells import as_text, is_formula, quoted
 from sklm.cli._records.columns import Column
 from sklm.cli._records.format import Format, free_name, joined
 from sklm.cli._records.lines import DAMAGED, Block, LineFile
-from sklm.io._cells import as_text, is_formula, quoted
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\udc81"  # in a file of one column, where a comma need not be quoted

@@ -11,7 +11,6 @@ from typing import Any, SupportsIndex, overload
 
 from sklm._core.extras import import_extra
 from sklm._core.storage import public
-from sklm.io._cells import is_formula
 from sklm.io._files import File, line_error, name_of, read_lines, writing
 from sklm.tagging._hmm.lists import Pattern
 from sklm.text._batches import as_list, context_value, find_column, is_frame
@@ -25,6 +24,10 @@ _ACCEPT = ("accept", "accepted", "yes", "y", "true", "1")
 _REJECT = ("reject", "rejected", "no", "n", "false", "0")
 _CORRECT = ("correct", "corrected")
 
+# What a spreadsheet would take for a formula. An apostrophe before it keeps it text, and one that
+# has apostrophes already gets another, so that taking one off always restores the cell. The
+# command, which imports nothing private, has the same rule; a test keeps the two alike.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')  # a tag in a cell, quoted or bare
 
 
@@ -165,7 +168,7 @@ class TagNameParser:
         """Return the tags in a cell, which may also be a list."""
         if (words := as_list(cell)) is None:
             text = context_value(cell) or ""
-            if text.startswith("'") and _is_escaped(text) and text.split()[0] not in self.exact:
+            if text.startswith("'") and _FORMULA.match(text) and text.split()[0] not in self.exact:
                 text = text[1:]
             words = [bare or quoted.replace('""', '"') for quoted, bare in _WORD.findall(text)]
         if not words:
@@ -193,12 +196,7 @@ def _spell(pattern: Iterable[Tag]) -> str:
 
 def _as_text(cell: str) -> str:
     cell = cell.encode(errors="replace").decode()  # UTF-8 cannot hold a lone surrogate
-    return f"'{cell}" if _is_escaped(cell) else cell
-
-
-def _is_escaped(cell: str) -> bool:
-    """Tell a formula, also behind apostrophes, so that taking one off always restores a cell."""
-    return is_formula(cell.lstrip("'"))
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _blank_to_none(cell: Any) -> Any:

@@ -5,6 +5,7 @@ import io
 import pickle
 import unicodedata
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sklm import HMMTagger
+from sklm.cli._records.cells import is_formula
 from sklm.io import read_conll
 from sklm.tagging import Proposal, Proposals
+from sklm.tagging._hmm import proposals
 
 LISTS = {
     "color": {"red": 1, "blue": 1, "orange": 2},
@@ -281,3 +284,8 @@ def test_an_open_file_with_a_stray_byte():
     tagger = HMMTagger(lexicons={"a": ["x"], "b": ["y"]}).fit()
     file = io.BytesIO(b"pattern,examples,decision\na b,caf\xe9,accept\n")
     assert tagger.curate(file, errors="replace").patterns_ == {("a", "b"): 1.0}
+
+
+def test_the_table_and_the_command_take_the_same_cells_for_formulas():
+    for cell in map("".join, product("=+-@＝＋－＠ \t\r\n\u3000a1", repeat=3)):
+        assert (proposals._as_text(cell) != cell) == is_formula(cell)
