@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.corpora import Sequences, accuracy, ud_ewt
 from benchmarks.crfsuite_peer import features, fit, richer_features
-from benchmarks.harness import Report, Result, fastest, isolated, race, timed
+from benchmarks.harness import Report, Result, fastest, isolated, race, timed, timed_for_a_second
 
 PASSIVE_AGGRESSIVE = {"algorithm": "pa", "c": 0.01}  # CRFsuite's best on the development split
 LBFGS = {"c1": 0.1, "c2": 0.1}
@@ -20,9 +20,7 @@ def sklm_fits(name: str, max_iter: int, n_jobs: int = 1, corpus: Any = ud_ewt) -
     import sklm
 
     train, tagger = corpus("train"), getattr(sklm, name)(max_iter=max_iter, n_jobs=n_jobs)
-    return evaluate(
-        timed(lambda: tagger.fit(*train))[0], tagger.predict, 20 if corpus is ud_ewt else 3, corpus
-    )
+    return evaluate(timed(lambda: tagger.fit(*train))[0], tagger.predict, corpus)
 
 
 def crfsuite_fits(
@@ -34,17 +32,12 @@ def crfsuite_fits(
     seconds, crf = timed(
         lambda: fit(list(map(features, X)), y, max_iterations=max_iter, **settings)
     )
-    return evaluate(
-        seconds,
-        lambda X: [crf.predict_single(features(row)) for row in X],
-        3 if corpus is ud_ewt else 1,
-        corpus,
-    )
+    return evaluate(seconds, lambda X: [crf.predict_single(features(row)) for row in X], corpus)
 
 
-def evaluate(seconds: float, predict: Any, repeats: int, corpus: Any) -> Result:
+def evaluate(seconds: float, predict: Any, corpus: Any) -> Result:
     (dev_X, dev_y), (X, y) = corpus("dev"), corpus("test")
-    tagging, predicted = timed(lambda: predict(X), repeats)
+    tagging, predicted = timed_for_a_second(lambda: predict(X))
     extra = {"tagging": tagging, "dev": accuracy(dev_y, predict(dev_X))}
     return Result(seconds, accuracy(y, predicted), extra)
 

@@ -39,6 +39,16 @@ def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return min(times), value
 
 
+def timed_for_a_second(function: Callable[[], Any]) -> tuple[float, Any]:
+    """Do as `timed`, with as many calls as fit a second, after two to find that number.
+
+    A few calls of a quick contestant could all fall within one busy spell of the machine.
+    """
+    seconds, _ = timed(function, 2)
+    rest, value = timed(function, max(int(1 / seconds), 1))
+    return min(seconds, rest), value
+
+
 def peak_mb() -> float:
     """Return the most memory that this process, or a child of it, has had resident."""
     # getrusage would report the peak of the process that started this one, if that was higher.

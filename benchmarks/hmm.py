@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, pairwise
 
 from benchmarks.corpora import accuracy, ud_ewt
-from benchmarks.harness import Report, Result, race, timed
+from benchmarks.harness import Report, Result, race, timed, timed_for_a_second
 
 
 def sklm_tags(order: int) -> Result:
@@ -14,7 +14,7 @@ def sklm_tags(order: int) -> Result:
 
     train, (X, y) = ud_ewt("train"), ud_ewt("test")
     fit_seconds, tagger = timed(lambda: HMMTagger(order).fit(*train))
-    seconds, predicted = timed(lambda: tagger.predict(X), 20)
+    seconds, predicted = timed_for_a_second(lambda: tagger.predict(X))
     return Result(seconds, accuracy(y, predicted), {"fit": fit_seconds})
 
 
@@ -23,7 +23,7 @@ def signature(word: str, suffix: int) -> tuple[bool, bool, str]:
 
 
 def hmmlearn_tags(
-    split: str = "test", alpha: float = 0.001, rare: int = 3, suffix: int = 2, repeats: int = 10
+    split: str = "test", alpha: float = 0.001, rare: int = 3, suffix: int = 2
 ) -> Result:
     """Viterbi from tokens to tags. The settings were chosen on the development split.
 
@@ -70,7 +70,7 @@ def hmmlearn_tags(
         ends = np.cumsum([0, *(len(row) + 1 for row in X)]).tolist()
         return [flat[start : stop - 1] for start, stop in pairwise(ends)]
 
-    seconds, predicted = timed(predict, repeats)
+    seconds, predicted = timed_for_a_second(predict)
     return Result(seconds, accuracy(y, predicted))
 
 
@@ -82,7 +82,9 @@ def tnt_tags(split: str = "test", beam: int = 10, capitals: bool = True) -> Resu
     tagger = TnT(N=beam, C=capitals)
     sentences = [list(zip(*pair, strict=True)) for pair in zip(*train, strict=True)]
     fit_seconds, _ = timed(lambda: tagger.train(sentences))
-    seconds, predicted = timed(lambda: [[tag for _, tag in tagger.tag(row)] for row in X], 5)
+    seconds, predicted = timed_for_a_second(
+        lambda: [[tag for _, tag in tagger.tag(row)] for row in X]
+    )
     return Result(seconds, accuracy(y, predicted), {"fit": fit_seconds})
 
 

@@ -10,7 +10,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from benchmarks.harness import Report, Result, data_path, isolated, peak_mb, race, timed
+from benchmarks.harness import (
+    Report,
+    Result,
+    data_path,
+    isolated,
+    peak_mb,
+    race,
+    timed_for_a_second,
+)
 
 Offsets = list[tuple[int, int]]
 Marked = tuple[list[str], list[Offsets]]
@@ -134,7 +142,7 @@ def measure(find: Callable[[list[str]], Any], tasks: list[Marked]) -> Result:
     """Time each task. Neither contestant remembers anything from one call to the next."""
     results = []
     for X, y in tasks:
-        seconds, found = timed(partial(find, X), 5)
+        seconds, found = timed_for_a_second(partial(find, X))
         results.append(Result(seconds, f1(y, offsets(found)), peak_mb=peak_mb()))
     return replace(results[0], extra={"apart": results[1]})
 
@@ -161,7 +169,9 @@ def brand_names() -> list[str]:
 
 def regex_brands() -> Result:
     (X, y), pattern = brand_texts("test"), re.compile(rf"\b{any_of(brand_names())}(?!\w)")
-    seconds, found = timed(lambda: [[m.span() for m in pattern.finditer(x.lower())] for x in X], 5)
+    seconds, found = timed_for_a_second(
+        lambda: [[m.span() for m in pattern.finditer(x.lower())] for x in X]
+    )
     return Result(seconds, f1(y, found))
 
 
@@ -171,7 +181,7 @@ def sklm_brands() -> Result:
     spotter = EntitySpotter(tokenizer=Tokenizer(casefold=True))
     spotter.fit(brand_names(), brand_texts("train")[0])
     X, y = brand_texts("test")
-    seconds, found = timed(lambda: spotter.predict(X), 5)
+    seconds, found = timed_for_a_second(lambda: spotter.predict(X))
     return Result(seconds, f1(y, offsets(found)))
 
 
