@@ -214,8 +214,8 @@ def main() -> None:
             job = f"{len(set(truth[shared]))} of its {len(theirs.extra['codes'])} languages"
             report.compare(job, name, theirs, {"sklm": ours})
             pairs = zip(accuracies(ours, shared), accuracies(theirs, shared), strict=True)
-            for size, (value, target) in zip(("sentences", "three words"), pairs, strict=True):
-                report.at_least(f"{size}, beside {name}", value, round(target, 2))
+            for text, (value, target) in zip(("sentences", "three words"), pairs, strict=True):
+                report.at_least(f"{text}, beside {name}", value, round(target, 2))
         check_speed(report)
         check_abstaining(report)
         show_code_switching()

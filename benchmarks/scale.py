@@ -91,7 +91,7 @@ def cpu_seconds() -> float:
 def run(name: str, times: int, folder: Path) -> Result:
     import sklm
 
-    job = (ON_TEXT | ON_TREEBANK)[name]
+    job, make = (ON_TEXT | ON_TREEBANK)[name], getattr(sklm, name)  # imported before the meters run
     if name in ON_TREEBANK:
         data = treebank(times)
         queries = data[0]
@@ -103,7 +103,7 @@ def run(name: str, times: int, folder: Path) -> Result:
     Path("/proc/self/clear_refs").write_text("5")  # the peak so far is that of reading the data
     before, start = peak_mb(), cpu_seconds()
     learnt = (column[: int(job.fitted * len(column))] for column in data)
-    estimator = getattr(sklm, name)(**job.params).fit(*learnt)
+    estimator = make(**job.params).fit(*learnt)
     getattr(estimator, job.method)(queries[: int(job.applied * len(queries))])
     seconds, memory = cpu_seconds() - start, peak_mb() - before
     memory += resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
