@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -99,9 +100,12 @@ def whole_fit(report: Report) -> None:
 
 
 def main() -> None:
+    report = Report(__doc__)
+    if not find_spec("torch"):
+        print("Skipped, since PyTorch is not installed.")
+        return
     import torch
 
-    report = Report(__doc__)
     if not torch.cuda.is_available():
         print("Skipped, since PyTorch finds no GPU.")
         return

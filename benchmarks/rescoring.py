@@ -91,7 +91,7 @@ def compare(
 
 
 def kenlm_rescores(folder: Path, weight: float, bonus: float, X: list[Network]) -> Result:
-    search = partial(kenlm_search, load_kenlm(folder), weight, bonus)
+    search = partial(kenlm_search, load_kenlm(folder / "model.arpa"), weight, bonus)
     return answered(lambda: list(map(search, X)))
 
 
@@ -124,7 +124,7 @@ def rescoring(report: Report, folder: Path) -> None:
 
 
 def kenlm_fills(folder: Path, words: list[str], gaps: list[Gap]) -> Result:
-    model = load_kenlm(folder)
+    model = load_kenlm(folder / "model.arpa")
 
     def fill(before: list[str], after: list[str]) -> str:
         left, right = " ".join(before[-2:]), " ".join(after[:2])
