@@ -123,7 +123,6 @@ def russian(find: Callable[[list[str]], Edits]) -> Result:
         ]
     )
     counts = {"corrected": (gains > 0).sum(), "false alarms": (gains < 0).sum()}
-    print(counts)
     return Result(seconds, 100 * gains.clip(0).sum() / sum(errors(*p) for p in pairs), counts)
 
 
