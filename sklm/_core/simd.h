@@ -147,7 +147,10 @@ inline Float shift_to_exponent(Float a) {
     return Float(Bits(a) << 23);
 }
 template <class V> inline V zero_unless_above(V a, V x, V limit) { return x > limit ? a : V{}; }
-inline unsigned at_least(Double a, Double b) { return (a[0] >= b[0]) | (a[1] >= b[1]) << 1; }
+inline unsigned at_least(Double a, Double b) {
+    const auto bits = (a >= b) & decltype(a >= b){1, 2};
+    return bits[0] | bits[1];
+}
 
 #else
 
