@@ -19,7 +19,11 @@ from tests.support.corpora import TEXTS
 from tests.support.recipes import LANGUAGE_MODEL, cases
 from tests.test_stored_models import restore, walk
 
-pytestmark = [pytest.mark.fuzz, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+# A changed state can be another valid model, which may rightly warn of the queries.
+pytestmark = [
+    pytest.mark.fuzz,
+    pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning"),
+]
 
 OTHER_CALLS = {
     "align": (["the dog", ""],),
