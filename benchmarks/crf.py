@@ -52,8 +52,8 @@ def joined_tags(columns: list[str], split: str) -> tuple[Sequences, Sequences]:
 
 MANY_TAGS = {395: ["upos", "xpos", "feats"], 632: ["xpos", "deprel"]}
 CURVES = {
-    "sklm CRF": (partial(sklm_fits, "CRFTagger"), (5, 7, 10, 30)),
-    "sklm CMM": (partial(sklm_fits, "CMMTagger"), (7, 10, 30)),
+    "sklm CRF": (partial(sklm_fits, "CRFTagger"), (10, 30)),
+    "sklm CMM": (partial(sklm_fits, "CMMTagger"), (30,)),
     "CRFsuite PA": (partial(crfsuite_fits, PASSIVE_AGGRESSIVE, features), (2, 6, 10)),
     "CRFsuite PA + richer features": (
         partial(crfsuite_fits, PASSIVE_AGGRESSIVE, richer_features),
